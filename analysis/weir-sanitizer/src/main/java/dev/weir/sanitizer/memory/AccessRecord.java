@@ -32,7 +32,20 @@ final class AccessRecord extends IntervalNode<AccessRecord> {
       long epoch,
       CommandInfo command,
       TrackedBuffer buffer) {
-    super(first, last, command.line() * 0xC2B2_AE3D_27D4_EB4FL + first + variant);
+    this(first, last, variant, slot, epoch, command, buffer, command.line());
+  }
+
+  /** The {@code line} decides its priority in a tree. */
+  AccessRecord(
+      long first,
+      long last,
+      int variant,
+      int slot,
+      long epoch,
+      CommandInfo command,
+      TrackedBuffer buffer,
+      long line) {
+    super(first, last, line * 0xC2B2_AE3D_27D4_EB4FL + first + variant);
     this.variant = variant;
     this.slot = slot;
     this.epoch = epoch;

@@ -1,5 +1,6 @@
 package dev.weir.sanitizer.memory;
 
+import dev.weir.sanitizer.order.VectorClock;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -24,6 +25,11 @@ final class AddressRegion {
     int checkedSlot;
     long checkedEpoch;
 
+    // Memoized by AliasScan: clocks that contain the command of every write, and of every access,
+    // through the buffers of this subtree.
+    @Nullable VectorClock writesBound;
+    @Nullable VectorClock accessesBound;
+
     BufferExtent(
         AddressSpace space, AddressRegion region, TrackedBuffer buffer, long first, long serial) {
       super(first, first + (buffer.bytes() - 1), serial);
@@ -37,6 +43,17 @@ final class AddressRegion {
     long tiebreak() {
       return serial;
     }
+
+    @Override
+    void link(@Nullable BufferExtent newLeft, @Nullable BufferExtent newRight) {
+      super.link(newLeft, newRight);
+      clearBounds();
+    }
+
+    void clearBounds() {
+      writesBound = null;
+      accessesBound = null;
+    }
   }
 
   /** The pending accesses that were made through buffers that have been freed. */
@@ -45,6 +62,10 @@ final class AddressRegion {
   private @Nullable BufferExtent extents;
   private long buffersPlaced;
   private boolean hasHadAliases;
+
+  // The pool of the first pooled buffer that was freed here, and whether there has been another.
+  private @Nullable String firstPool;
+  private boolean hasHadSeveralPools;
 
   AddressRegion(AccessHistory.RecordCounter counter) {
     freed = new AccessHistory(counter);
@@ -69,6 +90,8 @@ final class AddressRegion {
     }
     kept.buffersPlaced += moved.buffersPlaced;
     kept.hasHadAliases |= moved.hasHadAliases;
+    kept.hasHadSeveralPools |= moved.hasHadSeveralPools;
+    kept.notePool(moved.firstPool);
     return kept;
   }
 
@@ -83,6 +106,37 @@ final class AddressRegion {
 
   void remove(BufferExtent extent) {
     extents = IntervalNode.remove(extents, extent);
+  }
+
+  /** The tree of the live buffers. */
+  @Nullable BufferExtent extents() {
+    return extents;
+  }
+
+  /** Clears the bounds of the subtrees that hold an extent, whose buffer has a new access. */
+  void clearBoundsAbove(BufferExtent extent) {
+    if (extent.writesBound == null && extent.accessesBound == null) {
+      return;
+    }
+    for (BufferExtent node = extents; node != null; ) {
+      node.clearBounds();
+      int order = node.compare(extent.first, extent.last, extent.tiebreak());
+      node = order == 0 ? null : order > 0 ? node.left : node.right;
+    }
+  }
+
+  /** Notes the pool of a buffer that is freed here. */
+  void notePool(@Nullable String pool) {
+    if (firstPool == null) {
+      firstPool = pool;
+    } else if (pool != null && !pool.equals(firstPool)) {
+      hasHadSeveralPools = true;
+    }
+  }
+
+  /** Whether a buffer of another pool than this one may have been freed here. */
+  boolean mayHaveOtherPool(String pool) {
+    return hasHadSeveralPools || (firstPool != null && !firstPool.equals(pool));
   }
 
   boolean isEmpty() {

@@ -12,6 +12,7 @@ final class AddressSpace {
   /** The addresses of one region. */
   private static final class RegionNode extends IntervalNode<RegionNode> {
     final AddressRegion region;
+    boolean removed;
 
     RegionNode(AddressRegion region, long first, long last) {
       super(first, last, first);
@@ -24,6 +25,8 @@ final class AddressSpace {
     }
   }
 
+  private static final int CACHE_BITS = 12;
+
   /**
    * Accesses through buffers whose id was reused while they were live, so that they can never be
    * freed.
@@ -33,6 +36,12 @@ final class AddressSpace {
   private final AccessHistory.RecordCounter counter;
   private @Nullable RegionNode regions;
   private long buffersPlaced;
+
+  /**
+   * The region where a buffer was last placed, by a hash of its address. An allocator hands out the
+   * same addresses again and again. Null until that has happened often enough to pay for it.
+   */
+  private @Nullable RegionNode @Nullable [] cache;
 
   // The pending accesses that were dropped to bound memory: how many, the range that spans them,
   // and whether a buffer has occupied any of that range since.
@@ -52,7 +61,7 @@ final class AddressSpace {
 
   AddressRegion.BufferExtent place(TrackedBuffer buffer, long address) {
     long first = sortable(address);
-    AddressRegion region = regionSpanning(first, first + (buffer.bytes() - 1));
+    AddressRegion region = cachedRegionSpanning(first, first + (buffer.bytes() - 1)).region;
     var extent = new AddressRegion.BufferExtent(this, region, buffer, first, ++buffersPlaced);
     region.add(extent);
     droppedReused |= extent.overlaps(droppedFirst, droppedLast);
@@ -69,7 +78,7 @@ final class AddressSpace {
   /** Forgets the accesses that were made to a range through freed buffers. */
   void forget(long first, long last) {
     for (RegionNode node : regionsOverlapping(first, last)) {
-      node.region.freed.forget(first, last, _ -> true);
+      node.region.freed.forget(first, last, (_, _, _) -> true);
       dropIfEmpty(node);
     }
   }
@@ -112,29 +121,52 @@ final class AddressSpace {
     return droppedReused ? dropped : 0;
   }
 
+  private RegionNode cachedRegionSpanning(long first, long last) {
+    if (cache == null) {
+      if (buffersPlaced < 1 << CACHE_BITS) {
+        return regionSpanning(first, last);
+      }
+      cache = new RegionNode[1 << CACHE_BITS];
+    }
+    int index = (int) ((first * 0x9E37_79B9_7F4A_7C15L) >>> -CACHE_BITS);
+    RegionNode node = cache[index];
+    if (node == null || node.removed || first < node.first || node.last < last) {
+      node = regionSpanning(first, last);
+      cache[index] = node;
+    }
+    return node;
+  }
+
   /** The one region that holds a range, after merging all the regions that overlap it. */
-  private AddressRegion regionSpanning(long first, long last) {
+  private RegionNode regionSpanning(long first, long last) {
     List<RegionNode> touched = regionsOverlapping(first, last);
     if (touched.isEmpty()) {
-      var node = new RegionNode(new AddressRegion(counter), first, last);
-      regions = IntervalNode.insert(regions, node);
-      return node.region;
+      return insert(new RegionNode(new AddressRegion(counter), first, last));
     }
     RegionNode lowest = touched.getFirst();
     if (lowest.first <= first && last <= lowest.last) {
-      return lowest.region;
+      return lowest;
     }
     AddressRegion region = lowest.region;
     for (RegionNode node : touched) {
-      regions = IntervalNode.remove(regions, node);
+      remove(node);
       region = node == lowest ? region : AddressRegion.merge(region, node.region);
     }
-    regions =
-        IntervalNode.insert(
-            regions,
-            new RegionNode(
-                region, Math.min(first, lowest.first), Math.max(last, touched.getLast().last)));
-    return region;
+    return insert(
+        new RegionNode(
+            region, Math.min(first, lowest.first), Math.max(last, touched.getLast().last)));
+  }
+
+  private RegionNode insert(RegionNode node) {
+    regions = IntervalNode.insert(regions, node);
+    return node;
+  }
+
+  private void remove(RegionNode node) {
+    regions = IntervalNode.remove(regions, node);
+    node.removed = true;
+    // The cache may still hold it, and must not keep other nodes alive.
+    node.link(null, null);
   }
 
   private boolean isOccupied(long first, long last) {
@@ -144,7 +176,7 @@ final class AddressSpace {
 
   private void dropIfEmpty(RegionNode node) {
     if (node.region.isEmpty()) {
-      regions = IntervalNode.remove(regions, node);
+      remove(node);
     }
   }
 

@@ -2,7 +2,6 @@ package dev.weir.sanitizer.memory;
 
 import dev.weir.sanitizer.order.CausalPast;
 import dev.weir.sanitizer.order.EpochTable;
-import dev.weir.sanitizer.order.VectorClock;
 import dev.weir.trace.stride.ByteSet;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,9 +18,6 @@ import org.jspecify.annotations.Nullable;
  * accesses at a write for the same reason.
  */
 final class ConflictScan {
-
-  private static final int SHORT_SEARCH_STEPS = 64;
-
   final List<Conflict> conflicts = new ArrayList<>();
 
   /** The first unordered record that was too costly to compare with the access. */
@@ -31,16 +27,13 @@ final class ConflictScan {
   private final AccessHistory.RecordCounter counter;
   private final ConflictLimit limit;
   private final StridedScan stridedScan;
+  private final OrderScan orderScan;
 
-  // The current access. Its clock is built only if a search runs long, and the last result of
-  // tighten() is kept, since neighbouring subtrees mostly share one bound.
+  // The current access.
   private @Nullable TrackedBuffer buffer;
   private @Nullable ByteSet stridedOffsets;
   private CausalPast past;
   private int accessTree;
-  private @Nullable VectorClock clock;
-  private @Nullable VectorClock lastBound;
-  private @Nullable VectorClock lastTightened;
 
   // The current search of one tree. orderedSeen counts the records that it visited in vain.
   private long first;
@@ -52,7 +45,12 @@ final class ConflictScan {
   private int orderedSeen;
   private boolean gaveUp;
 
-  ConflictScan(EpochTable epochTable, AccessHistory.RecordCounter counter, ConflictLimit limit) {
+  ConflictScan(
+      EpochTable epochTable,
+      AccessHistory.RecordCounter counter,
+      ConflictLimit limit,
+      OrderScan orderScan) {
+    this.orderScan = orderScan;
     this.limit = limit;
     this.epochTable = epochTable;
     this.counter = counter;
@@ -66,16 +64,12 @@ final class ConflictScan {
    */
   void begin(TrackedBuffer accessed, @Nullable ByteSet withGaps, CausalPast after, int kind) {
     stridedScan.beginAccess();
+    orderScan.begin(after, kind);
     undecided = null;
     stridedOffsets = withGaps;
     buffer = accessed;
     past = after;
     accessTree = kind;
-    if (clock != null) {
-      clock = null;
-      lastBound = null;
-      lastTightened = null;
-    }
     if (!conflicts.isEmpty()) {
       conflicts.clear();
     }
@@ -94,12 +88,55 @@ final class ConflictScan {
     strided =
         stridedOffsets == null ? null : stridedOffsets.clip(from + shift, to + shift).shift(-shift);
     toOffset = shift;
+    if (history.array.size() > 0 && !scanArray(history, replaceable)) {
+      history.buildTrees();
+    }
+    if (history.hasTrees()) {
+      scanTrees(history, replaceable);
+    }
+  }
+
+  /**
+   * Searches a history's array. It returns false, with nothing changed, if the search needs the
+   * trees: they limit and order the conflicts, and memoize a long search.
+   */
+  private boolean scanArray(AccessHistory history, boolean replaceable) {
+    AccessArray array = history.array;
+    long removable = 0;
+    int ordered = 0;
+    for (long rest = array.overlapping(first, last); rest != 0; rest &= rest - 1) {
+      int i = Long.numberOfTrailingZeros(rest);
+      int kind = array.tree(i);
+      if (!AccessHistory.writes(kind | accessTree)) {
+        continue;
+      }
+      epochTable.countStep();
+      if (!past.contains(array.slot(i), array.epoch(i))) {
+        return false;
+      }
+      if ((replaceable
+              && AccessHistory.isAtLeastAsStrong(accessTree, kind)
+              && covers(array.first(i), array.last(i)))
+          || epochTable.isComplete(array.slot(i), array.epoch(i))) {
+        removable |= 1L << i;
+      } else {
+        ordered++;
+      }
+    }
+    if (ordered >= epochTable.longSearchSteps()) {
+      return false;
+    }
+    history.removeFromArray(removable);
+    return true;
+  }
+
+  private void scanTrees(AccessHistory history, boolean replaceable) {
     boolean write = AccessHistory.writes(accessTree);
     // A write conflicts with every tree, and a read only with the two trees of writes.
     for (int each = write ? 0 : AccessHistory.WRITE;
         each < AccessHistory.TREES;
         each += write ? 1 : 2) {
-      AccessRecord root = history.trees[each];
+      AccessRecord root = history.root(each);
       if (root != null) {
         tree = each;
         supersedes = replaceable && AccessHistory.isAtLeastAsStrong(accessTree, each);
@@ -110,37 +147,10 @@ final class ConflictScan {
         long before = counter.count;
         root = scanSubtree(root);
         if (counter.count != before) {
-          history.trees[each] = root;
+          history.setRoot(each, root);
         }
       }
     }
-  }
-
-  /**
-   * Whether the access happens after every record in a range. It gives up, and answers no, after a
-   * short search.
-   */
-  boolean happensAfterAll(AccessHistory history, long from, long to) {
-    orderedSeen = 0;
-    for (AccessRecord root : history.trees) {
-      if (!happensAfterAll(root, from, to)) {
-        return false;
-      }
-    }
-    return true;
-  }
-
-  private boolean happensAfterAll(@Nullable AccessRecord node, long from, long to) {
-    if (node == null || node.subtreeLast < from) {
-      return true;
-    }
-    if (node.overlaps(from, to)
-        && (++orderedSeen > SHORT_SEARCH_STEPS
-            || !past.containsWithoutSearch(node.slot, node.epoch))) {
-      return false;
-    }
-    return happensAfterAll(node.left, from, to)
-        && (node.first > to || happensAfterAll(node.right, from, to));
   }
 
   private @Nullable AccessRecord scanSubtree(AccessRecord node) {
@@ -149,7 +159,7 @@ final class ConflictScan {
         || limit.isReached()
         || gaveUp
         || stridedScan.missesSubtree(node)
-        || (orderedSeen >= epochTable.longSearchSteps() && happensAfterSubtree(node))) {
+        || (orderedSeen >= epochTable.longSearchSteps() && orderScan.happensAfterSubtree(node))) {
       return node;
     }
     long before = counter.count;
@@ -184,9 +194,11 @@ final class ConflictScan {
   }
 
   private boolean covers(AccessRecord record) {
-    return strided == null
-        ? first <= record.first && record.last <= last
-        : strided.covers(record.bytes());
+    return strided == null ? covers(record.first, record.last) : strided.covers(record.bytes());
+  }
+
+  private boolean covers(long from, long to) {
+    return strided == null ? first <= from && to <= last : strided.covers(ByteSet.range(from, to));
   }
 
   private void checkStrided(AccessRecord record) {
@@ -216,44 +228,5 @@ final class ConflictScan {
 
   private Conflict conflict(AccessRecord record, long from, long to) {
     return Conflict.with(record, tree, from + toOffset, to + toOffset);
-  }
-
-  /**
-   * Whether the access happens after every record of a subtree. The answer is memoized in the
-   * subtree's upper bound, so that 100,000 reads that each happen after the same 100,000 writes do
-   * not take quadratic time.
-   */
-  private boolean happensAfterSubtree(@Nullable AccessRecord node) {
-    if (node == null) {
-      return true;
-    }
-    epochTable.countStep();
-    if (clock == null) {
-      clock = past.toClock();
-    }
-    VectorClock current = clock;
-    VectorClock upperBound = node.upperBound;
-    if (upperBound != null && epochTable.dominates(current, upperBound)) {
-      return true;
-    }
-    if (!past.contains(node.slot, node.epoch)
-        || !happensAfterSubtree(node.left)
-        || !happensAfterSubtree(node.right)) {
-      return false;
-    }
-    node.upperBound = upperBound == null ? current : tighten(upperBound, current);
-    return true;
-  }
-
-  /**
-   * Both clocks contain the subtree's commands, so their meet does too, and more later accesses
-   * will dominate the meet.
-   */
-  private VectorClock tighten(VectorClock upperBound, VectorClock current) {
-    if (upperBound != lastBound || lastTightened == null) {
-      lastBound = upperBound;
-      lastTightened = epochTable.meet(upperBound, current);
-    }
-    return lastTightened;
   }
 }

@@ -19,12 +19,14 @@ final class HistoryCompaction {
    */
   static long retimestamp(AccessHistory history, ClockCompactor compactor) {
     long remaining = 0;
+    history.array.trim();
     for (int tree = 0; tree < AccessHistory.TREES; tree++) {
-      if (history.trees[tree] == null) {
+      List<AccessRecord> records = history.drain(tree);
+      if (records.isEmpty()) {
         continue;
       }
       Map<Timestamp, AccessRecord> furthest = new HashMap<>();
-      for (AccessRecord record : history.drain(tree)) {
+      for (AccessRecord record : records) {
         Timestamp timestamp = compactor.representative(record.slot, record.epoch);
         if (timestamp == null) {
           continue;

@@ -1,6 +1,7 @@
 package dev.weir.sanitizer.memory;
 
 import dev.weir.sanitizer.order.CausalPast;
+import dev.weir.sanitizer.order.EpochTable;
 import java.util.Arrays;
 import java.util.List;
 
@@ -41,7 +42,7 @@ final class RecentAccesses {
       long recordLast = all[at + 1];
       int tree = (int) all[at + 3] & (AccessHistory.TREES - 1);
       if (Math.max(first, recordFirst) <= Math.min(last, recordLast)) {
-        int slot = (int) (all[at + 3] >>> TREE_BITS);
+        int slot = slotAt(at);
         boolean conflicting = AccessHistory.writes(tree | accessTree);
         if (!after.containsWithoutSearch(slot, all[at + 2])
             && !(conflicting && after.contains(slot, all[at + 2]))) {
@@ -90,20 +91,48 @@ final class RecentAccesses {
     return true;
   }
 
+  /** Whether a causal past contains the command of every record. */
+  boolean areAllIn(CausalPast past) {
+    for (int at = 0; at < size * STRIDE; at += STRIDE) {
+      if (!past.contains(slotAt(at), records[at + 2])) {
+        return false;
+      }
+    }
+    return true;
+  }
+
+  /** Copies the records that are pending and not empty into a history, moved by {@code shift}. */
+  void copyPending(AccessHistory history, long shift, TrackedBuffer buffer, EpochTable epochTable) {
+    for (int i = 0; i < size; i++) {
+      int at = i * STRIDE;
+      if (records[at] <= records[at + 1] && !epochTable.isComplete(slotAt(at), records[at + 2])) {
+        copy(i, history, shift, buffer);
+      }
+    }
+  }
+
   /** Moves every record into the history. */
   void flush(AccessHistory history, TrackedBuffer buffer) {
     for (int i = 0; i < size; i++) {
-      int at = i * STRIDE;
-      history.add(
-          (int) records[at + 3] & (AccessHistory.TREES - 1),
-          records[at],
-          records[at + 1],
-          null,
-          (int) (records[at + 3] >>> TREE_BITS),
-          records[at + 2],
-          commands[i],
-          buffer);
+      copy(i, history, 0, buffer);
     }
     size = 0;
+  }
+
+  private void copy(int index, AccessHistory history, long shift, TrackedBuffer buffer) {
+    int at = index * STRIDE;
+    history.add(
+        (int) records[at + 3] & (AccessHistory.TREES - 1),
+        records[at] + shift,
+        records[at + 1] + shift,
+        null,
+        slotAt(at),
+        records[at + 2],
+        commands[index],
+        buffer);
+  }
+
+  private int slotAt(int at) {
+    return (int) (records[at + 3] >>> TREE_BITS);
   }
 }

@@ -26,7 +26,9 @@ public final class ShadowMemory {
   private final EpochTable epochTable;
   private final AccessHistory.RecordCounter counter = new AccessHistory.RecordCounter();
   private final ConflictLimit limit;
+  private final OrderScan orderScan;
   private final ConflictScan conflictScan;
+  private final AliasScan aliasScan;
   private final Map<Integer, AddressSpace> spaces = new HashMap<>();
   private long endedBuffers;
 
@@ -34,7 +36,9 @@ public final class ShadowMemory {
   public ShadowMemory(EpochTable epochTable, ConflictLimit limit) {
     this.limit = limit;
     this.epochTable = epochTable;
-    conflictScan = new ConflictScan(epochTable, counter, limit);
+    orderScan = new OrderScan(epochTable);
+    conflictScan = new ConflictScan(epochTable, counter, limit, orderScan);
+    aliasScan = new AliasScan(epochTable, counter, conflictScan, orderScan);
   }
 
   /** Gives a new buffer an address, at which it may overlap other buffers. */
@@ -62,11 +66,11 @@ public final class ShadowMemory {
   public void assignPool(TrackedBuffer buffer, String pool) {
     buffer.pool = pool;
     AddressRegion.BufferExtent extent = buffer.extent;
-    if (extent != null) {
+    if (extent != null && extent.region.mayHaveOtherPool(pool)) {
       extent.region.freed.forget(
           extent.first,
           extent.last,
-          record -> record.buffer.pool != null && !record.buffer.pool.equals(pool));
+          (_, _, through) -> through.pool != null && !through.pool.equals(pool));
     }
   }
 
@@ -99,16 +103,21 @@ public final class ShadowMemory {
     if (strided == null) {
       recent.scan(first, last, tree, after, buffer, conflictScan.conflicts);
     } else {
-      wholeHistory(buffer);
+      buffer.wholeHistory(counter);
     }
     if (buffer.history != null) {
       conflictScan.scan(buffer.history, first, last, 0, true);
     }
-    if (buffer.extent != null && first <= last) {
-      scanAddresses(buffer.extent, buffer.extent.first + first, buffer.extent.first + last, after);
+    AddressRegion.BufferExtent extent = buffer.extent;
+    if (extent != null && first <= last) {
+      scanAddresses(extent, extent.first + first, extent.first + last, write, after);
+    }
+    if (extent != null && command != null) {
+      extent.region.clearBoundsAbove(extent);
     }
     if (command != null && (strided != null || !recent.add(first, last, tree, after, command))) {
-      wholeHistory(buffer)
+      buffer
+          .wholeHistory(counter)
           .add(tree, first, last, strided, after.slot(), after.epoch(), command, buffer);
     }
     return conflictScan.conflicts;
@@ -122,22 +131,9 @@ public final class ShadowMemory {
     return conflictScan.undecided;
   }
 
-  /** A live buffer's history, after flushing its recent accesses into it. */
-  private AccessHistory wholeHistory(TrackedBuffer buffer) {
-    AccessHistory history = buffer.history;
-    if (history == null) {
-      history = new AccessHistory(counter);
-      buffer.history = history;
-    }
-    if (buffer.recent != null) {
-      buffer.recent.flush(history, buffer);
-    }
-    return history;
-  }
-
   /** Checks an access against those made to the same addresses through other buffers. */
   private void scanAddresses(
-      AddressRegion.BufferExtent extent, long first, long last, CausalPast after) {
+      AddressRegion.BufferExtent extent, long first, long last, boolean write, CausalPast after) {
     AddressRegion region = extent.region;
     if (region.hasHadAliases()
         || extent.checkedEpoch == 0
@@ -145,23 +141,14 @@ public final class ShadowMemory {
       conflictScan.scan(region.freed, first, last, -extent.first, true);
       if (extent.checkedEpoch == 0
           && after.epoch() > 0
-          && conflictScan.happensAfterAll(region.freed, extent.first, extent.last)) {
+          && orderScan.happensAfterAll(region.freed, extent.first, extent.last)) {
         extent.checkedSlot = after.slot();
         extent.checkedEpoch = after.epoch();
       }
     }
     conflictScan.scan(extent.space.abandoned, first, last, -extent.first, false);
     if (region.hasHadAliases()) {
-      for (AddressRegion.BufferExtent alias : region.overlapping(first, last)) {
-        if (alias != extent) {
-          conflictScan.scan(
-              wholeHistory(alias.buffer),
-              Math.max(first, alias.first) - alias.first,
-              Math.min(last, alias.last) - alias.first,
-              alias.first - extent.first,
-              false);
-        }
-      }
+      aliasScan.scan(extent, first, last, write);
     }
   }
 
@@ -170,7 +157,9 @@ public final class ShadowMemory {
    * conflict limit.
    */
   public List<Conflict> unorderedAccesses(TrackedBuffer buffer, CausalPast covered) {
-    return UnorderedAccesses.upToLimit(wholeHistory(buffer), covered, buffer, limit);
+    return UnorderedAccesses.areNone(buffer, covered)
+        ? List.of()
+        : UnorderedAccesses.upToLimit(buffer.wholeHistory(counter), covered, buffer, limit);
   }
 
   /**
@@ -179,7 +168,9 @@ public final class ShadowMemory {
    */
   public Collection<PendingAccess> latestUnorderedAccesses(
       TrackedBuffer buffer, CausalPast covered) {
-    return UnorderedAccesses.latestOfEachSlot(wholeHistory(buffer), covered);
+    return UnorderedAccesses.areNone(buffer, covered)
+        ? List.of()
+        : UnorderedAccesses.latestOfEachSlot(buffer.wholeHistory(counter), covered);
   }
 
   /** Frees a buffer whose allocator waits for all its users, or for those in {@code awaited}. */
@@ -190,7 +181,7 @@ public final class ShadowMemory {
       extent.region.freed.forget(
           extent.first,
           extent.last,
-          record -> awaitsAll || (awaited != null && awaited.contains(record.slot, record.epoch)));
+          (slot, epoch, _) -> awaitsAll || (awaited != null && awaited.contains(slot, epoch)));
     }
   }
 
@@ -201,18 +192,14 @@ public final class ShadowMemory {
 
   private void end(TrackedBuffer buffer, @Nullable AccessHistory destination) {
     AddressRegion.BufferExtent extent = buffer.extent;
-    AccessHistory history = wholeHistory(buffer);
-    for (int tree = 0; tree < AccessHistory.TREES; tree++) {
-      for (AccessRecord record : history.drain(tree)) {
-        if (destination != null
-            && extent != null
-            && record.first <= record.last
-            && !epochTable.isComplete(record.slot, record.epoch)) {
-          destination.add(tree, record, extent.first);
-        }
-      }
+    long shift = extent == null ? 0 : extent.first;
+    if (buffer.history != null) {
+      buffer.wholeHistory(counter).movePending(destination, shift, epochTable);
+    } else if (buffer.recent != null && destination != null) {
+      buffer.recent.copyPending(destination, shift, buffer, epochTable);
     }
     if (extent != null) {
+      extent.region.notePool(buffer.pool);
       extent.space.remove(extent);
     }
     buffer.recent = null;
@@ -259,10 +246,11 @@ public final class ShadowMemory {
     var liveHistories = new ArrayList<AccessHistory>();
     for (TrackedBuffer buffer : live) {
       if (buffer.recent != null) {
-        liveHistories.add(wholeHistory(buffer));
+        liveHistories.add(buffer.wholeHistory(counter));
       }
       if (buffer.extent != null) {
         buffer.extent.checkedEpoch = 0;
+        buffer.extent.clearBounds();
       }
     }
     var freedHistories = new ArrayList<AccessHistory>();

@@ -78,7 +78,7 @@ public final class TrackedBuffer extends Handle {
 
   /** Whether it has been freed, and its memory may have gone to another buffer. */
   public boolean isReleased() {
-    return end() != null && !retained;
+    return hasEnded() && !retained;
   }
 
   /**
@@ -87,6 +87,19 @@ public final class TrackedBuffer extends Handle {
    */
   public boolean isAddressSpace() {
     return bytes == Long.MAX_VALUE;
+  }
+
+  /** Its history while it is live, after flushing its recent accesses into it. */
+  AccessHistory wholeHistory(AccessHistory.RecordCounter counter) {
+    AccessHistory whole = history;
+    if (whole == null) {
+      whole = new AccessHistory(counter);
+      history = whole;
+    }
+    if (recent != null) {
+      recent.flush(whole, this);
+    }
+    return whole;
   }
 
   @Override

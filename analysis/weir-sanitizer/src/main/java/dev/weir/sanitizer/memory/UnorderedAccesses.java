@@ -11,14 +11,22 @@ import java.util.List;
 final class UnorderedAccesses {
   private UnorderedAccesses() {}
 
+  /** Whether a buffer is known to have none, without the work of listing them. */
+  static boolean areNone(TrackedBuffer buffer, CausalPast covered) {
+    AccessHistory history = buffer.history;
+    return (buffer.recent == null || buffer.recent.areAllIn(covered))
+        && (history == null || (!history.hasTrees() && history.array.areAllIn(covered)));
+  }
+
   static List<Conflict> upToLimit(
       AccessHistory history, CausalPast covered, TrackedBuffer buffer, ConflictLimit limit) {
+    history.buildTrees();
     var unorderedAccesses = new ArrayList<Conflict>();
     for (int each = 0; each < AccessHistory.TREES; each++) {
       int tree = each;
       limit.startSearch();
       IntervalNode.forEach(
-          history.trees[tree],
+          history.root(tree),
           record -> {
             if (!limit.isReached() && !covered.contains(record.slot, record.epoch)) {
               limit.add(
@@ -33,11 +41,12 @@ final class UnorderedAccesses {
   }
 
   static Collection<PendingAccess> latestOfEachSlot(AccessHistory history, CausalPast covered) {
+    history.buildTrees();
     var latest = new LinkedHashMap<Integer, PendingAccess>();
     for (int each = 0; each < AccessHistory.TREES; each++) {
       int tree = each;
       IntervalNode.forEach(
-          history.trees[tree],
+          history.root(tree),
           record -> {
             if (!covered.contains(record.slot, record.epoch)) {
               latest.merge(
