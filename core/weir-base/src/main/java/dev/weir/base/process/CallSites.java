@@ -1,8 +1,15 @@
 package dev.weir.base.process;
 
 import java.security.CodeSource;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
+import java.util.Set;
+import java.util.Spliterator;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Consumer;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Captures the call stack of the user's program, without Weir, the JDK and test runners. */
@@ -10,8 +17,15 @@ public final class CallSites {
   /** Enough to tell the callers of a helper apart; each frame costs time on every traced call. */
   private static final int MAX_FRAMES = 4;
 
+  /**
+   * How many frames of Weir usually lie above the user's. The JVM fetches frames in batches, and a
+   * second batch nearly doubles the cost of a walk.
+   */
+  private static final int USUAL_WEIR_FRAMES = 5;
+
   private static final StackWalker WALKER =
-      StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+      StackWalker.getInstance(
+          Set.of(StackWalker.Option.RETAIN_CLASS_REFERENCE), USUAL_WEIR_FRAMES + MAX_FRAMES);
 
   private static final String WEIR = "dev.weir.";
 
@@ -47,28 +61,26 @@ public final class CallSites {
         }
       };
 
+  /** The text of each line that has been a frame, so that it is built and hashed only once. */
+  private static final ClassValue<Map<Integer, String>> DESCRIBED_LINES =
+      new ClassValue<>() {
+        @Override
+        protected Map<Integer, String> computeValue(Class<?> type) {
+          return new ConcurrentHashMap<>();
+        }
+      };
+
   private CallSites() {}
 
   /** The caller's frames, innermost first, such as {@code com/acme/Model.java:31}. */
   public static List<String> capture() {
-    return WALKER.walk(
-        frames ->
-            frames
-                .filter(frame -> IS_USER_CODE.get(frame.getDeclaringClass()))
-                .limit(MAX_FRAMES)
-                .map(CallSites::describe)
-                .toList());
+    return WALKER.walk(frames -> new UserFrames(MAX_FRAMES).collect(frames));
   }
 
   /** The caller's innermost frame, or "an unknown line" if there is none. */
   public static String callerLine() {
-    return WALKER.walk(
-        frames ->
-            frames
-                .filter(frame -> IS_USER_CODE.get(frame.getDeclaringClass()))
-                .findFirst()
-                .map(CallSites::describe)
-                .orElse("an unknown line"));
+    List<String> innermost = WALKER.walk(frames -> new UserFrames(1).collect(frames));
+    return innermost.isEmpty() ? "an unknown line" : innermost.getFirst();
   }
 
   /**
@@ -82,11 +94,19 @@ public final class CallSites {
 
   private static String describe(StackWalker.StackFrame frame) {
     String file = frame.getFileName();
-    if (file == null || frame.getLineNumber() <= 0) {
+    int line = frame.getLineNumber();
+    if (file == null || line <= 0) {
       return frame.getClassName() + "." + frame.getMethodName();
     }
-    String folder = frame.getDeclaringClass().getPackageName().replace('.', '/');
-    return (folder.isEmpty() ? file : folder + "/" + file) + ":" + frame.getLineNumber();
+    Class<?> type = frame.getDeclaringClass();
+    Map<Integer, String> described = DESCRIBED_LINES.get(type);
+    String text = described.get(line);
+    if (text == null) {
+      String folder = type.getPackageName().replace('.', '/');
+      text = (folder.isEmpty() ? file : folder + "/" + file) + ":" + line;
+      described.put(line, text);
+    }
+    return text;
   }
 
   /**
@@ -111,5 +131,28 @@ public final class CallSites {
 
   private static @Nullable CodeSource source(Class<?> type) {
     return type.getProtectionDomain().getCodeSource();
+  }
+
+  /** Collects the innermost frames of the user's code, with less garbage than a stream pipeline. */
+  private static final class UserFrames implements Consumer<StackWalker.StackFrame> {
+    private final String[] found;
+    private int count;
+
+    UserFrames(int limit) {
+      found = new String[limit];
+    }
+
+    List<String> collect(Stream<StackWalker.StackFrame> frames) {
+      Spliterator<StackWalker.StackFrame> rest = frames.spliterator();
+      while (count < found.length && rest.tryAdvance(this)) {}
+      return List.of(count == found.length ? found : Arrays.copyOf(found, count));
+    }
+
+    @Override
+    public void accept(StackWalker.StackFrame frame) {
+      if (IS_USER_CODE.get(frame.getDeclaringClass())) {
+        found[count++] = describe(frame);
+      }
+    }
   }
 }
