@@ -18,24 +18,24 @@ import java.util.List;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonGenerator;
 
 /** Writes one event as a JSON object: the inverse of {@link EventDecoder}. */
 final class EventEncoder {
-  private final JsonGenerator json;
+  private final JsonOutput json;
+  private final EncodedSites sites = new EncodedSites();
 
-  EventEncoder(JsonGenerator json) {
+  EventEncoder(JsonOutput json) {
     this.json = json;
   }
 
   void encode(TraceEvent event) {
-    json.writeStartObject();
+    json.startObject();
     Origin origin = event.origin();
     body(event)
-        .site(origin.site())
+        .cachedSite(origin.site())
         .text(EventField.THREAD, origin.thread())
         .number(EventField.TIME, origin.timeNanos(), Origin.NO_TIME);
-    json.writeEndObject();
+    json.endObject();
   }
 
   private EventEncoder body(TraceEvent event) {
@@ -191,16 +191,32 @@ final class EventEncoder {
 
   EventEncoder text(EventField field, @Nullable String value) {
     if (value != null) {
-      json.writeStringProperty(field.key, value);
+      json.name(field).text(value);
     }
     return this;
   }
 
   private EventEncoder texts(EventField field, List<String> values) {
     if (!values.isEmpty()) {
-      json.writeArrayPropertyStart(field.key);
-      values.forEach(json::writeString);
-      json.writeEndArray();
+      json.name(field).startArray();
+      values.forEach(json::text);
+      json.endArray();
+    }
+    return this;
+  }
+
+  /** The frames must be immutable, since they become a key. */
+  private EventEncoder cachedSite(List<String> frames) {
+    if (frames.isEmpty()) {
+      return this;
+    }
+    byte[] known = sites.get(frames);
+    if (known == null) {
+      int start = json.size();
+      site(frames);
+      sites.put(frames, json.copyFrom(start));
+    } else {
+      json.raw(known);
     }
     return this;
   }
@@ -213,21 +229,24 @@ final class EventEncoder {
 
   EventEncoder number(EventField field, @Nullable Number value) {
     if (value != null) {
-      json.writeNumberProperty(field.key, value.longValue());
+      json.name(field).number(value.longValue());
     }
     return this;
   }
 
   EventEncoder number(EventField field, long value, long fallback) {
-    return value == fallback ? this : number(field, value);
+    if (value != fallback) {
+      json.name(field).number(value);
+    }
+    return this;
   }
 
   /** Writes a list of numbers unless it is null, even an empty one. */
   EventEncoder numbers(EventField field, @Nullable List<? extends Number> values) {
     if (values != null) {
-      json.writeArrayPropertyStart(field.key);
-      values.forEach(value -> json.writeNumber(value.longValue()));
-      json.writeEndArray();
+      json.name(field).startArray();
+      values.forEach(value -> json.number(value.longValue()));
+      json.endArray();
     }
     return this;
   }
@@ -238,28 +257,27 @@ final class EventEncoder {
 
   <T> EventEncoder objects(EventField field, List<T> values, Consumer<T> writeMembers) {
     if (!values.isEmpty()) {
-      json.writeArrayPropertyStart(field.key);
+      json.name(field).startArray();
       for (T value : values) {
-        json.writeStartObject();
+        json.startObject();
         writeMembers.accept(value);
-        json.writeEndObject();
+        json.endObject();
       }
-      json.writeEndArray();
+      json.endArray();
     }
     return this;
   }
 
   EventEncoder flag(EventField field, boolean value) {
     if (value) {
-      json.writeBooleanProperty(field.key, true);
+      json.name(field).trueValue();
     }
     return this;
   }
 
   private EventEncoder address(OptionalLong address, Space space, int device) {
     if (address.isPresent()) {
-      json.writeName(EventField.ADDRESS.key);
-      json.writeNumber(Long.toUnsignedString(address.getAsLong()));
+      json.name(EventField.ADDRESS).unsigned(address.getAsLong());
     }
     return text(EventField.SPACE, space == Space.DEVICE ? null : space.toString())
         .number(EventField.DEVICE, device, 0);

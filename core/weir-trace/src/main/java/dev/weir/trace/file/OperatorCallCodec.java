@@ -5,7 +5,6 @@ import dev.weir.trace.OperatorCall;
 import dev.weir.trace.ValueRange;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
-import tools.jackson.core.JsonGenerator;
 
 /** Reads and writes an {@link OperatorCall}, as members of an event or of an object inside one. */
 final class OperatorCallCodec {
@@ -44,11 +43,11 @@ final class OperatorCallCodec {
   }
 
   /** Writes all of a call but its {@code site}, which an event has in its origin. */
-  static void write(OperatorCall call, JsonGenerator json) {
+  static void write(OperatorCall call, JsonOutput json) {
     writeText(EventField.NAME, call.name(), json);
     writeText(EventField.MODULE, call.module(), json);
     if (call.step() != null) {
-      json.writeNumberProperty(EventField.STEP.key, call.step());
+      json.name(EventField.STEP).number(call.step());
     }
     writeText(EventField.PHASE, call.phase(), json);
     writeText(EventField.NODE, call.node(), json);
@@ -56,62 +55,62 @@ final class OperatorCallCodec {
     writeRanges(EventField.OUTPUTS, call.outputs(), json);
   }
 
-  static void writeCauses(EventField field, List<NonFiniteCause> causes, JsonGenerator json) {
+  static void writeCauses(EventField field, List<NonFiniteCause> causes, JsonOutput json) {
     if (causes.isEmpty()) {
       return;
     }
-    json.writeArrayPropertyStart(field.key);
+    json.name(field).startArray();
     for (NonFiniteCause cause : causes) {
-      json.writeStartObject();
+      json.startObject();
       writeText(EventField.KIND, cause.kind(), json);
       write(cause.call(), json);
-      json.writeArrayPropertyStart(EventField.SITE.key);
-      cause.call().site().forEach(json::writeString);
-      json.writeEndArray();
+      json.name(EventField.SITE).startArray();
+      cause.call().site().forEach(json::text);
+      json.endArray();
       if (cause.scaled()) {
-        json.writeBooleanProperty(EventField.SCALED.key, true);
+        json.name(EventField.SCALED).trueValue();
       }
       writeCauses(EventField.SOURCES, cause.sources(), json);
-      json.writeEndObject();
+      json.endObject();
     }
-    json.writeEndArray();
+    json.endArray();
   }
 
   /** JSON has no number for a NaN or an infinity, so those are strings. */
-  static void writeReal(EventField field, double value, JsonGenerator json) {
+  static void writeReal(EventField field, double value, JsonOutput json) {
     if (Double.isFinite(value)) {
-      json.writeNumberProperty(field.key, value);
+      json.name(field).real(value);
     } else {
-      json.writeStringProperty(field.key, Double.toString(value));
+      json.name(field).text(Double.toString(value));
     }
   }
 
-  private static void writeRanges(EventField field, List<ValueRange> ranges, JsonGenerator json) {
+  private static void writeRanges(EventField field, List<ValueRange> ranges, JsonOutput json) {
     if (ranges.isEmpty()) {
       return;
     }
-    json.writeArrayPropertyStart(field.key);
+    json.name(field).startArray();
     for (ValueRange range : ranges) {
-      json.writeStartObject();
+      json.startObject();
       writeText(EventField.NAME, range.name(), json);
       writeText(EventField.DTYPE, range.dtype(), json);
-      json.writeArrayPropertyStart(EventField.SHAPE.key);
+      json.name(EventField.SHAPE).startArray();
       for (long length : range.shape()) {
-        json.writeNumber(length);
+        json.number(length);
       }
-      json.writeEndArray();
+      json.endArray();
       if (range.isMeasured()) {
         writeReal(EventField.MIN, range.min(), json);
         writeReal(EventField.MAX, range.max(), json);
       }
-      json.writeEndObject();
+      json.endObject();
     }
-    json.writeEndArray();
+    json.endArray();
   }
 
-  private static void writeText(EventField field, @Nullable Object value, JsonGenerator json) {
+  private static void writeText(EventField field, @Nullable Object value, JsonOutput json) {
     if (value != null) {
-      json.writeStringProperty(field.key, value.toString());
+      json.name(field).text(value.toString());
     }
   }
 }

@@ -6,7 +6,6 @@ import dev.weir.trace.ComparedElement;
 import dev.weir.trace.Origin;
 import dev.weir.trace.TraceEvent.Recomputed;
 import java.util.Objects;
-import tools.jackson.core.JsonGenerator;
 
 /** Reads and writes the members of a {@link Recomputed} event. */
 final class RecomputedCodec {
@@ -34,30 +33,30 @@ final class RecomputedCodec {
         fields.optionalText(EventField.COMPUTE));
   }
 
-  static void write(Recomputed event, JsonGenerator json) {
+  static void write(Recomputed event, JsonOutput json) {
     OperatorCallCodec.write(event.call(), json);
-    json.writeArrayPropertyStart(EventField.ELEMENTS.key);
+    json.name(EventField.ELEMENTS).startArray();
     event.elements().forEach(element -> writeElement(element, json));
-    json.writeEndArray();
+    json.endArray();
   }
 
-  private static void writeElement(ComparedElement element, JsonGenerator json) {
-    json.writeStartObject();
-    json.writeNumberProperty(EventField.RESULT.key, element.result());
-    json.writeArrayPropertyStart(EventField.INDEX.key);
+  private static void writeElement(ComparedElement element, JsonOutput json) {
+    json.startObject();
+    json.name(EventField.RESULT).number(element.result());
+    json.name(EventField.INDEX).startArray();
     for (long coordinate : element.index()) {
-      json.writeNumber(coordinate);
+      json.number(coordinate);
     }
-    json.writeEndArray();
+    json.endArray();
     writeReal(EventField.ACTUAL, element.actual(), json);
     writeReal(EventField.EXPECTED, element.expected(), json);
     writeReal(EventField.ERROR, element.error(), json);
     writeReal(EventField.SCALE, element.scale(), json);
-    json.writeNumberProperty(EventField.TERMS.key, element.terms());
-    json.writeNumberProperty(EventField.STORES.key, element.stores());
+    json.name(EventField.TERMS).number(element.terms());
+    json.name(EventField.STORES).number(element.stores());
     if (element.compute() != null) {
-      json.writeStringProperty(EventField.COMPUTE.key, element.compute());
+      json.name(EventField.COMPUTE).text(element.compute());
     }
-    json.writeEndObject();
+    json.endObject();
   }
 }

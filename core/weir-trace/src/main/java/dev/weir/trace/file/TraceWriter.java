@@ -5,52 +5,53 @@ import java.io.Closeable;
 import java.io.Flushable;
 import java.io.IOException;
 import java.io.OutputStream;
-import tools.jackson.core.JsonGenerator;
-import tools.jackson.core.ObjectWriteContext;
-import tools.jackson.core.exc.JacksonIOException;
-import tools.jackson.core.json.JsonFactory;
 
 /**
  * Writes events as JSON Lines, leaving out fields that have their default values. It buffers until
  * {@link #flush}, is not thread-safe, and closes its stream when it is closed.
  */
 public final class TraceWriter implements Closeable, Flushable {
-  private static final JsonFactory JSON = JsonFactory.builder().rootValueSeparator("").build();
+  /** Lines are passed on once they fill this much, even without a flush. */
+  private static final int DRAIN_BYTES = 8_000;
 
-  private final JsonGenerator json;
-  private final EventEncoder encoder;
+  private final OutputStream out;
+  private final JsonOutput json = new JsonOutput();
+  private final EventEncoder encoder = new EventEncoder(json);
+  private boolean closed;
 
   /** Writes to a stream. Pass a {@code GZIPOutputStream} for a compressed trace. */
   public TraceWriter(OutputStream out) {
-    json = JSON.createGenerator(ObjectWriteContext.empty(), out);
-    encoder = new EventEncoder(json);
+    this.out = out;
   }
 
   /** Writes one line. */
   public void write(TraceEvent event) throws IOException {
+    int wholeLines = json.size();
     try {
       encoder.encode(event);
-      json.writeRaw('\n');
-    } catch (JacksonIOException failure) {
-      throw failure.getCause();
+      json.endLine();
+    } catch (RuntimeException | Error failure) {
+      json.truncate(wholeLines);
+      throw failure;
+    }
+    if (json.size() >= DRAIN_BYTES) {
+      json.drainTo(out);
     }
   }
 
   @Override
   public void flush() throws IOException {
-    try {
-      json.flush();
-    } catch (JacksonIOException failure) {
-      throw failure.getCause();
-    }
+    json.drainTo(out);
+    out.flush();
   }
 
   @Override
   public void close() throws IOException {
-    try {
-      json.close();
-    } catch (JacksonIOException failure) {
-      throw failure.getCause();
+    if (!closed) {
+      closed = true;
+      try (out) {
+        json.drainTo(out);
+      }
     }
   }
 }
