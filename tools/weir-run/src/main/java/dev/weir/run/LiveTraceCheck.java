@@ -13,13 +13,14 @@ import dev.weir.trace.TraceEvent;
 import dev.weir.trace.file.TraceException;
 import dev.weir.trace.file.TraceReader;
 import dev.weir.trace.file.TraceWriter;
+import dev.weir.trace.process.TraceInput;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.OutputStream;
 import java.io.SequenceInputStream;
 import java.io.UncheckedIOException;
-import java.nio.ByteBuffer;
+import java.net.UnixDomainSocketAddress;
 import java.nio.channels.SocketChannel;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -65,6 +66,9 @@ final class LiveTraceCheck {
   private static final long MIN_PAUSE_NANOS = 100_000;
   private static final long MAX_PAUSE_NANOS = 5_000_000;
 
+  /** After a read of less, the reader pauses. Otherwise it would store one line at a time. */
+  private static final int BATCH_BYTES = 8 << 10;
+
   private final SocketChannel channel;
   private final int number;
   private final int defaultRank;
@@ -93,10 +97,15 @@ final class LiveTraceCheck {
 
   /** Reads to the end whatever goes wrong, since a producer that is not read would block. */
   ProcessResult check() throws IOException {
-    try (channel) {
+    try (channel;
+        var source = new TraceInput(channel, socketPath())) {
       channel.configureBlocking(false);
-      var input = new SocketInput();
-      byte[] head = firstLine(input);
+      var input = new ConnectionInput(source);
+      byte[] head = firstLine(new byte[0], input);
+      int request = source.acceptRequest(head);
+      if (request > 0) {
+        head = firstLine(Arrays.copyOfRange(head, request, head.length), input);
+      }
       if (head.length == 0) {
         return new ProcessResult(null, null, null);
       }
@@ -139,7 +148,7 @@ final class LiveTraceCheck {
     hungUp = true;
   }
 
-  private void checkTrace(byte[] head, SocketInput rest, TraceCheck check) {
+  private void checkTrace(byte[] head, ConnectionInput rest, TraceCheck check) {
     storeBytes(head, 0, head.length);
     rest.requiresHeapReserve = true;
     check.read(new SequenceInputStream(new ByteArrayInputStream(head), rest));
@@ -195,6 +204,10 @@ final class LiveTraceCheck {
         note == null ? trace : trace.partlyStored(), check.failure().orElse(null), note);
   }
 
+  private Path socketPath() throws IOException {
+    return ((UnixDomainSocketAddress) channel.getLocalAddress()).getPath();
+  }
+
   private String name() {
     return file == null ? "rank" + defaultRank + "/process-" + number : file.toString();
   }
@@ -206,17 +219,19 @@ final class LiveTraceCheck {
   }
 
   /** At least the first line, unless that is too long for a header; perhaps more. */
-  private static byte[] firstLine(InputStream in) throws IOException {
-    byte[] head = new byte[HEADER_BYTES];
-    int length = 0;
-    boolean whole = false;
-    while (!whole && length < head.length) {
-      int count = in.read(head, length, head.length - length);
-      if (count < 0) {
-        break;
+  private static byte[] firstLine(byte[] start, InputStream in) throws IOException {
+    byte[] head = Arrays.copyOf(start, HEADER_BYTES);
+    int length = start.length;
+    for (int scanned = 0; scanned < head.length; scanned++) {
+      if (scanned == length) {
+        int count = in.read(head, length, head.length - length);
+        if (count < 0) {
+          break;
+        }
+        length += count;
       }
-      for (int end = length + count; length < end; length++) {
-        whole |= head[length] == '\n';
+      if (head[scanned] == '\n') {
+        break;
       }
     }
     return Arrays.copyOf(head, length);
@@ -247,9 +262,15 @@ final class LiveTraceCheck {
     }
   }
 
-  /** Reads the socket, and stores every byte that it returns. */
-  private final class SocketInput extends InputStream {
+  /** Reads the connection, and stores every byte that it returns. */
+  private final class ConnectionInput extends InputStream {
+    private final TraceInput source;
+    private boolean caughtUp;
     boolean requiresHeapReserve;
+
+    ConnectionInput(TraceInput source) {
+      this.source = source;
+    }
 
     @Override
     public int read() throws IOException {
@@ -262,17 +283,21 @@ final class LiveTraceCheck {
       if (requiresHeapReserve) {
         HeapReserve.require();
       }
-      int count = length == 0 ? 0 : await(ByteBuffer.wrap(bytes, offset, length));
+      if (caughtUp) {
+        LockSupport.parkNanos(MIN_PAUSE_NANOS);
+      }
+      int count = length == 0 ? 0 : await(bytes, offset, length);
+      caughtUp = count > 0 && count < Math.min(length, BATCH_BYTES);
       if (count > 0) {
         storeBytes(bytes, offset, count);
       }
       return count;
     }
 
-    private int await(ByteBuffer into) throws IOException {
+    private int await(byte[] bytes, int offset, int length) throws IOException {
       for (long pause = MIN_PAUSE_NANOS; ; pause = Math.min(2 * pause, MAX_PAUSE_NANOS)) {
         boolean last = hungUp;
-        int count = channel.read(into);
+        int count = source.poll(bytes, offset, length);
         if (count != 0 || last) {
           return count == 0 ? -1 : count;
         }

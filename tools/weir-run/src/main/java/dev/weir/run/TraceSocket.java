@@ -3,6 +3,7 @@ package dev.weir.run;
 import dev.weir.base.file.PrivateFiles;
 import dev.weir.base.file.TempDirectory;
 import dev.weir.results.FailureMessages;
+import dev.weir.trace.process.TraceInput;
 import java.io.Closeable;
 import java.io.IOException;
 import java.net.StandardProtocolFamily;
@@ -144,5 +145,10 @@ final class TraceSocket implements Closeable {
       throw FailureMessages.at(path(worker), failure);
     }
     servers.get(worker).add(server);
+    try {
+      PrivateFiles.createFolders(TraceInput.ringFolder(path(worker)));
+    } catch (IOException _) {
+      // Rings only save time. Without their folder, every trace stays on the socket.
+    }
   }
 }

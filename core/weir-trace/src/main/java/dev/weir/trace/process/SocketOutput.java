@@ -14,7 +14,7 @@ import java.util.concurrent.locks.LockSupport;
  * socket is full.
  */
 final class SocketOutput extends OutputStream {
-  private static final long FULL_WAIT_NANOS = 100_000;
+  static final long FULL_WAIT_NANOS = 100_000;
 
   private final SocketChannel channel;
 
@@ -48,6 +48,11 @@ final class SocketOutput extends OutputStream {
         LockSupport.parkNanos(FULL_WAIT_NANOS);
       }
     }
+  }
+
+  /** Whether the other side has closed the socket. It never sends anything. */
+  boolean isClosedByPeer() throws IOException {
+    return channel.read(ByteBuffer.allocate(1)) < 0;
   }
 
   @Override

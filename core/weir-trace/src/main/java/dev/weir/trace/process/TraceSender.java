@@ -36,7 +36,7 @@ final class TraceSender implements Consumer<TraceEvent> {
    */
   static Optional<TraceSender> connect(String socket, String run, TraceEvent.Header header) {
     try {
-      var sender = new TraceSender(SocketOutput.connect(Path.of(socket)));
+      var sender = new TraceSender(RingOutput.connect(Path.of(socket)));
       sender.send(header);
       return Optional.of(sender);
     } catch (IOException | InvalidPathException failure) {
