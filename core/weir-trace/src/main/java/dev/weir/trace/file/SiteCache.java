@@ -13,6 +13,7 @@ import org.jspecify.annotations.Nullable;
  */
 final class SiteCache {
   /** A call stack's text, from bracket to bracket, and the origin that has only that stack. */
+  @SuppressWarnings("ArrayRecordComponent") // Sites are never compared, and the text never changes.
   record Site(byte[] text, int hash, Origin origin) {
     private boolean isAt(byte[] bytes, int start) {
       return text.length <= bytes.length - start
