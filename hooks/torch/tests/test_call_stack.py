@@ -66,6 +66,19 @@ def test_trace_events_keep_the_innermost_frames():
     assert frames == [f"{LIBRARY}:2", *[f"{LIBRARY}:4"] * 5]
 
 
+def test_a_cached_line_follows_its_instruction_and_goes_with_its_function():
+    for blank_lines in range(20):
+        source = "\n" * blank_lines + "def twice(frames):\n    a = frames()\n    return a, frames()"
+        twice = load("/project/reloaded.py", source).pop("twice")
+        lines = [[f"/project/reloaded.py:{blank_lines + line}"] for line in (2, 3)]
+        for _ in range(2):
+            assert list(on_new_thread(twice, _call_stack.user_frames)) == lines
+    key = id(twice.__code__)
+    assert key in _call_stack._lines_by_code
+    del twice
+    assert key not in _call_stack._lines_by_code
+
+
 def test_autograds_thread_borrows_the_line_that_called_backward(monkeypatch):
     on_new_thread(program["step"], library["layers"], _call_stack.note_backward)
     monkeypatch.setattr(_call_stack, "in_backward", lambda: True)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import functools
 import os
 import re
 import sys
+import weakref
 from collections.abc import Iterator
 from itertools import islice
 from types import CodeType, FrameType
@@ -44,6 +46,19 @@ class _LibraryFiles(dict[str, bool]):
         return found
 
 
+class _CodeLines(dict[int, str]):
+    """The `file:line` of each instruction of one function, or "" if its frame is left out.
+
+    Python finds a frame's line by scanning a table, so that is done once for each instruction.
+    """
+
+    __slots__ = ("code",)
+    code: weakref.ref[CodeType]
+
+
+_lines_by_code: dict[int, _CodeLines] = {}
+"""Keyed by id, since a code object's hash is slow. An entry goes when its code object does."""
+
 _display_paths = _DisplayPaths()
 _is_library = _LibraryFiles()
 
@@ -69,15 +84,31 @@ def user_frames(skip: int = 1) -> list[str]:
     frame: FrameType | None = sys._getframe(skip)
     while frame is not None:
         code = frame.f_code
-        path = _display_paths[code.co_filename]
-        if path:
-            line = frame.f_lineno
-            if (line != code.co_firstlineno and path != "<string>") or not _is_generated(code):
-                frames.append(f"{path}:{line}")
+        if _display_paths[code.co_filename]:
+            try:
+                line = _lines_by_code[id(code)][frame.f_lasti]
+            except KeyError:
+                line = _cache_line(frame)
+            if line:
+                frames.append(line)
                 if len(frames) == _MAX_FRAMES:
                     break
         frame = frame.f_back
     return frames or (last_backward_stack if in_backward() else _pytorch_frames())
+
+
+def _cache_line(frame: FrameType) -> str:
+    code, line = frame.f_code, frame.f_lineno
+    lines = _lines_by_code.get(id(code))
+    if lines is None:
+        lines = _CodeLines()
+        # The callback is all C, since a signal handler's exception would be lost in a Python one.
+        lines.code = weakref.ref(code, functools.partial(_lines_by_code.pop, id(code)))
+        _lines_by_code[id(code)] = lines
+    path = _display_paths[code.co_filename]
+    shown = (line != code.co_firstlineno and path != "<string>") or not _is_generated(code)
+    text = lines[frame.f_lasti] = f"{path}:{line}" if shown else ""
+    return text
 
 
 def user_first_frames(skip: int = 1, hidden_library: str | None = None) -> list[str]:
