@@ -65,7 +65,7 @@ def test_csans_verdicts_match_the_cases_and_the_manual(tmp_path):
         assert re.search(rf"^\| `{case}` .*\| {verdict['said']} \|$", manual, re.MULTILINE), case
 
 
-def test_the_fast_path_emits_the_same_launches_as_the_general_path(folder, tmp_path):
+def test_the_fast_path_emits_the_same_events_as_the_general_path(folder, tmp_path):
     script = (
         "import runpy, sys, gpu; from weir_torch._trace import fast_path;"
         "fast_path.trace = lambda *_: False; del sys.argv[0];"
@@ -73,13 +73,15 @@ def test_the_fast_path_emits_the_same_launches_as_the_general_path(folder, tmp_p
     )
     python("-c", script, TESTS / "run_cases.py", "weir", tmp_path)
 
-    def launches(run):
-        text = "".join(trace.read_text() for trace in sorted(run.glob("*/rank0/*.jsonl")))
-        events = [json.loads(line) for line in text.splitlines() if '"op":"launch"' in line]
-        fields = ("name", "stream", "reads", "writes")
-        compared = [[each["site"][:1], *(each.get(key, []) for key in fields)] for each in events]
-        return compared, text.count('"reads":[]')
+    def comparable(line):
+        """Leaves out what differs between two processes, and the lists that say nothing."""
+        event = {key: value for key, value in json.loads(line).items() if value != []}
+        return event | {"site": event.get("site", [])[:1], "address": 0, "pid": 0}
 
-    (fast, fast_lines), (general, general_lines) = launches(folder), launches(tmp_path)
+    def events(run):
+        text = "".join(trace.read_text() for trace in sorted(run.glob("*/rank0/*.jsonl")))
+        return list(map(comparable, text.splitlines())), text.count('"reads":[]')
+
+    (fast, fast_lines), (general, general_lines) = events(folder), events(tmp_path)
     assert fast_lines > general_lines
     assert fast == general

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import abc
 import contextlib
+import functools
 import json
 import os
 import socket
@@ -18,8 +19,16 @@ TraceEvent = dict[str, Any]
 
 _CLOSE_TIMEOUT_SECONDS = 30
 _SEND_TIMEOUT_SECONDS = 5
+_CACHED_SITES = 4096
+_SEND_FLAGS = getattr(socket, "MSG_NOSIGNAL", 0)
 
 _encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+@functools.lru_cache(_CACHED_SITES)
+def site_field(*frames: str) -> str:
+    """A call stack as the `site` field of a line, with the comma that precedes it."""
+    return f',"site":{_encode(frames)}'
 
 
 def not_modelled(message: str) -> TraceEvent:
@@ -48,7 +57,7 @@ class Channel(abc.ABC):
             self._pending.append(event)
 
     def flush(self) -> None:
-        while self._pending and self._send_lock.acquire(blocking=False):
+        while self._pending and self._send_lock.acquire(False):
             try:
                 self._send_pending()
             finally:
@@ -173,7 +182,7 @@ class SocketChannel(Channel):
 
     def _send(self, lines: bytes) -> None:
         assert self._socket is not None
-        self._socket.sendall(lines, getattr(socket, "MSG_NOSIGNAL", 0))
+        self._socket.sendall(lines, _SEND_FLAGS)
 
     def _close_descriptor(self) -> None:
         if self._socket is not None:

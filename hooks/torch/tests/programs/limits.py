@@ -79,14 +79,14 @@ def a_signal_handlers_exception():
 
     signal.signal(signal.SIGUSR1, expire)
     x = ones(8)
-    span = fast_path.byte_span
+    pointer = fast_path.data_ptr
 
     def interrupted(tensor):
         signal.raise_signal(signal.SIGUSR1)
-        return span(tensor)
+        return pointer(tensor)
 
     try:
-        with mock.patch.object(fast_path, "byte_span", interrupted):
+        with mock.patch.object(fast_path, "data_ptr", interrupted):
             x.neg()
         time.sleep(60)
     except TimeoutError:

@@ -36,7 +36,7 @@ process.start()
 process.join()
 
 planted = ValueError("planted")
-with mock.patch("weir_torch._trace.fast_path.byte_span", side_effect=planted):
+with mock.patch("weir_torch._trace.fast_path.data_ptr", side_effect=planted):
     assert first.neg() is not None
 second, side = written_on_the_side()
 with mock.patch("weir_torch._trace.streams.StreamTracker.on_event_wait", side_effect=planted):

@@ -6,59 +6,20 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable
-from dataclasses import dataclass
-from json.encoder import encode_basestring_ascii as quoted
 
 import torch
 
-from weir_torch import _call_stack, _warnings
-from weir_torch._channel import TraceEvent
-from weir_torch._trace import backends, byte_ranges, safe_release
+from weir_torch import _call_stack
+from weir_torch._channel import site_field
+from weir_torch._trace import backends, safe_release
+from weir_torch._trace.backends import Backend
+from weir_torch._trace.buffer_records import TrackedBuffer, UnusedBlock
 from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.emitter import EventEmitter, thread_state
-from weir_torch._trace.pools import PoolTracker, PrivatePool, pool_name
+from weir_torch._trace.pools import PoolTracker, pool_name
 from weir_torch._trace.stream_switches import switch_tracker
 
 _ALLOCATION_SITE = "_weir_allocation_site"
-
-
-@dataclass(slots=True, eq=False)
-class UnusedBlock:
-    """A block that the allocator has handed out, and that no operator has used yet."""
-
-    stream: str | Callable[[], str]
-    """A name, or a function that gives it outside a callback."""
-    device: int
-    private_pool: PrivatePool | None
-    operator_events: list[TraceEvent] | None
-    """The `inner_events` of the operator that allocated it, if one did."""
-    previous_event: TraceEvent | None
-    """The last of those before the allocation."""
-
-
-@dataclass(slots=True, eq=False)
-class TrackedBuffer:
-    """A storage that the trace knows by `name`. `start` is its real address."""
-
-    name: str
-    start: int
-    size: int
-    stream: str | None = None
-    """The stream on which it was allocated, if the allocation was seen."""
-    pool: str | None = None
-    """Its pool, if the caching allocator reported its allocation and so will report its release."""
-    pinned: bool = False
-    in_graph: bool = False
-    storage: weakref.ref[torch.UntypedStorage] | None = None
-    used_on: frozenset[str] = frozenset()
-    """The streams other than its own on which it has been used."""
-    recorded: bool = False
-    autograd_origin: str | None = None
-    """If it was allocated in backward, the stream that autograd had chosen at that point."""
-    device: int = 0
-    output_of: tuple[weakref.ref[torch.nn.Module], str] | None = None
-    """The module that returned it, and its place in the result."""
-    labelled: bool = False
 
 
 class BufferTracker:
@@ -107,13 +68,7 @@ class BufferTracker:
         if buffer is None:
             self._early_records.pop(start, None)
             return False
-        self.release(buffer)
-        return self._may_be_in_use(buffer)
-
-    def is_unused_block(self, start: int, stream: str) -> bool:
-        """Whether a block at `start` was allocated on `stream`, and no operator has used it yet."""
-        block = self.unused_blocks.get(start)
-        return block is not None and block.stream == stream
+        return self.release(buffer)
 
     def on_cache_emptied(self) -> None:
         """Emits `reclaim`, since the driver has waited for all users of the cached blocks."""
@@ -167,11 +122,35 @@ class BufferTracker:
                         self.record_stream(buffer, recorded)
             return self.device_buffers[start]
 
+    def result_buffer(
+        self, tensor: torch.Tensor, start: int, backend: Backend, stream: str, site: list[str]
+    ) -> TrackedBuffer | None:
+        """What `device_buffer` does for nearly every result, in fewer steps.
+
+        Returns None unless `stream` allocated the block from its own pool, and nothing has used it.
+        """
+        with self._register_lock:
+            block = self.unused_blocks.get(start)
+            if block is None or block.stream != stream or block.private_pool or self._early_records:
+                return None
+            del self.unused_blocks[start]
+            storage = tensor.untyped_storage()
+            name = f"tensor#{next(self._numbers)}"
+            buffer = TrackedBuffer(name, start, storage.nbytes(), stream, stream)
+            device = tensor.get_device()
+            buffer.device = backend.current_device() if device < 0 else device
+            if _call_stack.in_backward():
+                buffer.autograd_origin = switch_tracker.autograd_stream(stream)
+            if backend.name == "cuda":
+                safe_release.mark_storage(storage)
+            self._register(self.device_buffers, buffer, storage, site)
+            return buffer
+
     def buffer_for_use(self, access: TensorAccess, stream: str) -> TrackedBuffer:
         """The buffer of a device tensor that `stream` is about to access."""
         buffer = self.device_buffer(access.tensor, access.start)
         if buffer.stream is not None and buffer.stream != stream:
-            self._on_cross_stream_use(buffer, stream)
+            self.on_cross_stream_use(buffer, stream)
         return buffer
 
     def find_host_buffer(self, start: int) -> TrackedBuffer | None:
@@ -204,25 +183,29 @@ class BufferTracker:
         elif start in self._early_records:
             self._early_records[start].discard(stream)
 
-    def release(self, buffer: TrackedBuffer) -> None:
+    def release(self, buffer: TrackedBuffer) -> bool:
+        """Emits a buffer's `free`, and returns whether a finding could name that.
+
+        Most buffers are used only on their own stream, so their `free` needs no call stack.
+        """
         if self.by_name.pop(buffer.name, None) is None:
-            return
+            return False
         on_device = self.device_buffers.get(buffer.start) is buffer
-        table = self.device_buffers if on_device else self.host_buffers
-        del table[buffer.start]
-        line = f'{{"op":"free","buffer":"{buffer.name}"'
+        del (self.device_buffers if on_device else self.host_buffers)[buffer.start]
         if not on_device:
             # PyTorch holds host memory until the copies and collectives that use it have ended.
-            line += ',"deferred":true'
-        elif buffer.stream is not None:
-            line += f',"stream":"{buffer.stream}","cached":true'
-        if on_device and self._may_be_in_use(buffer):
-            line += _site_field(_call_stack.user_frames())
-        self._emitter.emit_now(line + "}")
+            fields = ',"deferred":true'
+        else:
+            fields = "" if buffer.stream is None else f',"stream":"{buffer.stream}","cached":true'
+        may_be_in_use = self.has_graphs or buffer.recorded or bool(buffer.used_on)
+        if on_device and may_be_in_use:
+            fields += site_field(*_call_stack.user_frames())
+        self._emitter.channel.add(f'{{"op":"free","buffer":"{buffer.name}"{fields}}}')
         if buffer.pool is None and buffer.stream is not None:
             self._reclaim(buffer.start, buffer.size, buffer.device)
+        return may_be_in_use
 
-    def _on_cross_stream_use(self, buffer: TrackedBuffer, stream: str) -> None:
+    def on_cross_stream_use(self, buffer: TrackedBuffer, stream: str) -> None:
         """Notes a use on a stream other than the one that allocated the buffer."""
         if stream not in buffer.used_on:
             buffer.used_on |= {stream}
@@ -248,10 +231,6 @@ class BufferTracker:
                 return None
         return buffer
 
-    def _may_be_in_use(self, buffer: TrackedBuffer) -> bool:
-        """Whether a finding could name its free. Most buffers are used only on their own stream."""
-        return self.has_graphs or buffer.recorded or bool(buffer.used_on)
-
     def _register(
         self,
         table: dict[int, TrackedBuffer],
@@ -262,19 +241,22 @@ class BufferTracker:
         """Emits the buffer's `alloc`. `site` is where it was allocated, if that was seen."""
         if buffer.pool is None:
             buffer.storage = weakref.ref(storage, lambda _: self._finalizer(buffer))
-        identity = f'"buffer":"{buffer.name}"'
-        lines = f'{{"op":"alloc",{identity},"bytes":{buffer.size},"address":{buffer.start}'
+        identity, size = f'"buffer":"{buffer.name}"', f'"bytes":{buffer.size}'
+        buffer.whole_access = f'{{{identity},"offset":0,{size}}}'
         if table is self.host_buffers:
-            lines += ',"space":"host"'
+            place = '"space":"host"'
         else:
-            lines += f',"device":{buffer.device}'
+            place = f'"device":{buffer.device}'
             self._devices.add(buffer.device)
-        lines += _site_field(site) + "}" if site else "}"
+        second_line = ""
         if buffer.pool is not None:
-            lines += f'\n{{"op":"pool",{identity},"pool":"{buffer.pool}"}}'
+            second_line = f'\n{{"op":"pool",{identity},"pool":"{buffer.pool}"}}'
         elif buffer.in_graph or (buffer.stream is None and not site):
-            lines += f'\n{{"op":"unseen_alloc",{identity}}}'
-        self._emitter.emit_now(lines)
+            second_line = f'\n{{"op":"unseen_alloc",{identity}}}'
+        self._emitter.channel.add(
+            f'{{"op":"alloc",{identity},{size},"address":{buffer.start},{place}'
+            f"{site_field(*site) if site else ''}}}{second_line}"
+        )
         table[buffer.start] = self.by_name[buffer.name] = buffer
         self.registered += 1
 
@@ -293,24 +275,3 @@ def _adopt_block(buffer: TrackedBuffer, block: UnusedBlock, producer_stream: str
     else:
         buffer.stream = block.stream()
     buffer.pool = pool_name(buffer.stream, block.private_pool)
-
-
-def _site_field(site: list[str]) -> str:
-    return f',"site":[{",".join(map(quoted, site))}]'
-
-
-def encode_access(buffer: TrackedBuffer, access: TensorAccess) -> TraceEvent:
-    """The trace's form of an access: the bytes of the buffer that the tensor covers."""
-    offset, assumed = access.offset, access.assumed
-    size, dense = byte_ranges.byte_span(access.tensor)
-    if offset + size > buffer.size:
-        _warnings.warn(
-            "a tensor reaches past the storage that was first seen at its address, "
-            "and the rest of it is not checked"
-        )
-        offset = min(offset, buffer.size)
-        size, assumed, dense = buffer.size - offset, assumed or not dense, True
-    event = {"buffer": buffer.name, "offset": offset, "bytes": size}
-    if not dense:
-        event |= byte_ranges.strided_runs(access.tensor)
-    return event | {"assumed": True} if assumed else event

@@ -18,7 +18,8 @@ import torch
 from weir_torch import _call_stack, _versions
 from weir_torch._channel import TraceEvent
 from weir_torch._trace import backends, byte_ranges, collective_calls
-from weir_torch._trace.buffers import BufferTracker, TrackedBuffer, encode_access
+from weir_torch._trace.buffer_records import TrackedBuffer, encode_access
+from weir_torch._trace.buffers import BufferTracker
 from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.collective_calls import FUNCTIONAL_NAMESPACE, HCCL_NAMESPACE, Operation
 from weir_torch._trace.emitter import EventEmitter

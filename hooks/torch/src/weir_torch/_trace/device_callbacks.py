@@ -145,8 +145,9 @@ def _on_allocation(backend: Backend, start: int, *_: object) -> None:
     if current is None or thread_state.muted:
         return
     try:
-        stream = current.streams.current_stream_in_callback(backend)
-        current.buffers.on_allocation(start, stream, backend.current_device())
+        device = backend.current_device()
+        stream = current.streams.current_stream_in_callback(backend, device)
+        current.buffers.on_allocation(start, stream, device)
         if (
             not thread_state.has_mode
             and not _call_stack.in_backward()

@@ -25,7 +25,7 @@ from weir_torch._trace import (
 )
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.operators import OperatorCall
-from weir_torch._trace.schemas import effects_of
+from weir_torch._trace.schemas import OperatorEffects, effects_of
 from weir_torch._trace.stream_switches import switch_tracker
 from weir_torch._trace.tracer import Tracer, entry_point, report_failure
 
@@ -107,8 +107,15 @@ def _run_and_trace(
         return result
     finally:
         thread_state.inner_events = outer
-        if tracer.current is not None:
-            _trace_operator(func, args, kwargs, result, inner_events)
+        current = tracer.current
+        if current is not None:
+            # This is `entry_point` without its extra frame, which every operator would pay for.
+            try:
+                with torch._C.DisableTorchFunction():
+                    _trace_operator(current, func, args, kwargs, result, inner_events)
+            except Exception as failure:
+                current.handle_failure(failure)
+            current.emitter.channel.flush()
 
 
 def accept_higher_order_operators() -> None:
@@ -149,7 +156,6 @@ def _warn_of_gloo_callback(
         tracer.undispatched.on_use_in_gloo_callback(tree_leaves((args, kwargs)))
 
 
-@entry_point
 def _trace_operator(
     tracer: Tracer,
     func: Any,
@@ -167,7 +173,7 @@ def _trace_operator(
     if switched_streams:
         switch_tracker.switched_in_operator = False
     # `torch.jit.trace` would record the hook's reads of sizes, and warn of them.
-    jit_trace = torch._C._get_tracing_state()
+    jit_trace = torch._C._get_tracing_state() if torch._C._is_tracing() else None
     try:
         if jit_trace is not None:
             dispatch_keys.set_jit_trace(None)
@@ -184,9 +190,15 @@ def _trace_operator(
         elif not effects.accesses_no_data:
             try:
                 try_fast_path = (
-                    effects.allows_fast_path and not inner_events and not switched_streams
+                    effects.allows_fast_path
+                    and not switched_streams
+                    and tracer.emitter.graph_capture is None
+                    and thread_state.inner_events is None
+                    and (not inner_events or _only_syncs_at_its_end(effects, inner_events))
                 )
-                if not try_fast_path or not fast_path.trace(tracer, effects, args, kwargs, result):
+                if not try_fast_path or not fast_path.trace(
+                    tracer, effects, args, kwargs, result, inner_events
+                ):
                     tracer.operators.trace(
                         OperatorCall(effects, args, kwargs, result, inner_events, switched_streams)
                     )
@@ -200,3 +212,9 @@ def _trace_operator(
             tracer.temporaries.trace(effects.name if effects else func.name(), inner_events)
         for event in inner_events:
             tracer.emitter.emit(event)
+
+
+def _only_syncs_at_its_end(effects: OperatorEffects, inner_events: list[TraceEvent]) -> bool:
+    """Whether it waited once, for a stream, after its work. `item` and a blocking copy do."""
+    is_one_sync = len(inner_events) == 1 and inner_events[0]["op"] == "stream_sync"
+    return is_one_sync and not effects.waits_midway

@@ -15,7 +15,7 @@ from weir_torch import _shake
 from weir_torch._channel import TraceEvent
 from weir_torch._patching import intercept
 from weir_torch._trace import byte_ranges
-from weir_torch._trace.buffers import encode_access
+from weir_torch._trace.buffer_records import encode_access
 from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.tracer import Tracer, entry_point

@@ -11,12 +11,8 @@ import torch
 from weir_torch import _call_stack
 from weir_torch._channel import TraceEvent
 from weir_torch._trace import backends, byte_ranges
-from weir_torch._trace.buffers import (
-    BufferTracker,
-    TrackedBuffer,
-    encode_access,
-    note_host_allocation,
-)
+from weir_torch._trace.buffer_records import TrackedBuffer, encode_access
+from weir_torch._trace.buffers import BufferTracker, note_host_allocation
 from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.schemas import OperatorEffects
@@ -51,11 +47,6 @@ class OperatorCall:
 
     def command(self, op: str, **fields: object) -> TraceEvent:
         return {"op": op, "name": self.effects.name, **fields, "site": self.site()}
-
-    def may_pin_results(self) -> bool:
-        return self.effects.name.endswith("pin_memory") or bool(
-            self.value("pin_memory") or self.value("non_blocking")
-        )
 
     def uses_unjoined_stream(self, stream: str) -> bool:
         """Whether an extension's operator used another stream without forking and joining it."""
@@ -147,7 +138,7 @@ class OperatorTracer:
         results = byte_ranges.strided_tensors(call.result, [])
         new_results = _new_results(accesses, results)
         stream = self.stream_of(accesses + new_results)
-        if call.may_pin_results():
+        if call.effects.may_pin_results(call.args, call.kwargs):
             for access in new_results:
                 if access.backend is None:
                     note_host_allocation(access.tensor, call.site())
@@ -253,13 +244,8 @@ class OperatorTracer:
         """Adds the host's side of a copy between the host and a device."""
         waits = not call.value("non_blocking")
         for access in host_accesses:
-            tensor, start = access.tensor, access.start
-            buffer = self._buffers.find_host_buffer(start)
-            with torch._C._DisableTorchDispatch():
-                asynchronous = not waits and tensor.is_pinned()
-            if asynchronous:
-                buffer = self._buffers.track_host_buffer(tensor, start, pinned=True)
-                self._undispatched.warn_if_shared_with_numpy(start)
+            tensor = access.tensor
+            buffer = self.host_buffer_of_copy(tensor, access.start, waits)
             if buffer is not None and buffer.pinned:
                 # A copy that changes the type or the layout may use a temporary on the host.
                 direct = same_dtype and tensor.is_contiguous()
@@ -270,6 +256,23 @@ class OperatorTracer:
                 waits = waits or access.write
         if waits and not any(event["op"] == "stream_sync" for event in call.inner_events):
             call.inner_events.append({"op": "stream_sync", "stream": launch["stream"]})
+
+    def host_buffer_of_copy(
+        self, tensor: torch.Tensor, start: int, waits: bool
+    ) -> TrackedBuffer | None:
+        """The buffer of a copy's host tensor. It enters the trace if the host does not wait."""
+        buffer = self._buffers.find_host_buffer(start)
+        if waits:
+            return buffer
+        if buffer is not None and buffer.pinned and not self._undispatched.has_numpy_view(start):
+            self._buffers.on_shared(buffer)
+            return buffer  # without asking the driver again
+        with torch._C._DisableTorchDispatch():
+            if not tensor.is_pinned():
+                return buffer
+        buffer = self._buffers.track_host_buffer(tensor, start, pinned=True)
+        self._undispatched.warn_if_shared_with_numpy(start)
+        return buffer
 
     def record_stream(self, tensor: torch.Tensor, stream: Any) -> None:
         for part in byte_ranges.strided_tensors(tensor, []):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -73,6 +74,8 @@ class OperatorEffects:
     """What one operator overload does with memory, whatever its arguments are."""
 
     name: str
+    quoted_name: str
+    """The name as a JSON string."""
     namespace: str
     positions: Mapping[str, int]
     arguments: Sequence[_TensorArgument]
@@ -82,12 +85,19 @@ class OperatorEffects:
     waits_midway: bool
     """Whether it waits and then continues, as for its result's size or for indices on the host."""
     allows_fast_path: bool
-    """Whether it always reads and writes the same arguments, writes its results, and no more."""
+    """Whether `arguments` and `writes_results` say all that it does."""
+    is_copy: bool = False
+    """Whether it copies one tensor to one other."""
 
     def value(self, name: str, args: Sequence[Any], kwargs: Mapping[str, Any]) -> Any:
         """The argument of this name, or None if it was omitted."""
         position = self.positions.get(name, len(args))
         return args[position] if position < len(args) else kwargs.get(name)
+
+    def may_pin_results(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> bool:
+        return self.name.endswith("pin_memory") or bool(
+            self.value("pin_memory", args, kwargs) or self.value("non_blocking", args, kwargs)
+        )
 
     def accesses(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> list[TensorAccess]:
         found = []
@@ -123,6 +133,7 @@ def effects_of_method(namespace: str, name: str, parameters: Sequence[str]) -> O
     positions = {parameter: position for position, parameter in enumerate(parameters)}
     return OperatorEffects(
         name=name,
+        quoted_name=json.dumps(name),
         namespace=namespace,
         positions=positions,
         arguments=[_TensorArgument(*each, False, False, None) for each in positions.items()],
@@ -162,15 +173,18 @@ def _analyze_schema(operator: Any) -> OperatorEffects:
         and not any(argument.write for argument in arguments)
     )
     no_data = queries_metadata or torch.Tag.inplace_view in operator.tags or _is_view(operator)
+    shown_name = "item" if builtin_name == "_local_scalar_dense" else trace_name
     return OperatorEffects(
-        name="item" if builtin_name == "_local_scalar_dense" else trace_name,
+        name=shown_name,
+        quoted_name=json.dumps(shown_name),
         namespace=namespace,
         positions={argument.name: position for position, argument in enumerate(schema.arguments)},
         arguments=() if uninitialized else arguments,
         accesses_no_data=no_data,
         writes_results=not uninitialized,
         waits_midway=torch.Tag.dynamic_output_shape in operator.tags or "index_put" in builtin_name,
-        allows_fast_path=not (uninitialized or hidden or builtin_name in _GENERAL_PATH_ONLY),
+        allows_fast_path=builtin_name not in _GENERAL_PATH_ONLY,
+        is_copy=builtin_name in ("copy_", "_to_copy"),
     )
 
 

@@ -16,6 +16,9 @@ from weir_torch._trace.emitter import EventEmitter, thread_state
 _DESTROY_DELAY = 256
 """How many later events must be deleted before an event's `event_destroy` is emitted."""
 
+_ENTRY_POINT_FRAMES = 3
+"""Reaches from a tracker's method past its handler, to the wrapper that `entry_point` adds."""
+
 
 class StreamTracker:
     """Maps stream and event handles, which the driver may reuse, to names that are unique."""
@@ -24,6 +27,8 @@ class StreamTracker:
         self._emitter = emitter
         self._naming_lock = threading.RLock()
         self._stream_names: dict[object, str] = {}
+        self._default_names: dict[int, str] = {}
+        """Keyed by device."""
         self._kinds: dict[int, str] = {}
         self._event_names: dict[int, str] = {}
         self._stream_numbers = itertools.count(1)
@@ -38,10 +43,13 @@ class StreamTracker:
         if name is not None:
             return name
         device = backend.current_device() if device < 0 else device
+        if handle == 0 and device in self._default_names:
+            return self._default_names[device]
         handle = backend.resolve_handle(handle)
         if handle == 0:
             name = f"default_stream_{device}" if device else "default_stream"
-            return self.ensure_stream(name, device, backend.stream_kind(handle))
+            self._default_names[device] = self.ensure_stream(name, device, backend.stream_kind(0))
+            return name
         with self._naming_lock:
             if handle not in self._stream_names:
                 kind = self._kinds[handle] = backend.stream_kind(handle)
@@ -68,9 +76,8 @@ class StreamTracker:
         device = backend.current_device() if device < 0 else device
         return self.stream_name(backend, backend.current_handle(device), device)
 
-    def current_stream_in_callback(self, backend: Backend) -> str | Callable[[], str]:
+    def current_stream_in_callback(self, backend: Backend, device: int) -> str | Callable[[], str]:
         """The current stream's name, or a function that gives it once the callback has returned."""
-        device = backend.current_device()
         handle = backend.cached_current_handle(device)
         if handle is not None:
             return self.stream_name(backend, handle, device)
@@ -135,4 +142,6 @@ class StreamTracker:
 
     def on_stream_complete(self, backend: Backend, stream: int, device: int = -1) -> None:
         if not thread_state.muted:
-            self.emit("stream_sync", stream=self.stream_name(backend, stream, device))
+            name = self.stream_name(backend, stream, device)
+            site = _call_stack.user_frames(_ENTRY_POINT_FRAMES)
+            self._emitter.emit({"op": "stream_sync", "stream": name, "site": site})

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from weir_torch import _call_stack
 from weir_torch._channel import TraceEvent
 from weir_torch._trace.backends import Backend, FreeTotals
-from weir_torch._trace.buffers import UnusedBlock
+from weir_torch._trace.buffer_records import UnusedBlock
 from weir_torch._trace.emitter import thread_state
 from weir_torch._trace.operators import launch_position
 from weir_torch._trace.pools import pool_name

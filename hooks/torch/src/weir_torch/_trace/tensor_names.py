@@ -18,7 +18,8 @@ from torch.optim import Optimizer
 
 from weir_torch import _naming, _process, _program_errors, _warnings
 from weir_torch._trace import byte_ranges
-from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
+from weir_torch._trace.buffer_records import TrackedBuffer
+from weir_torch._trace.buffers import BufferTracker
 from weir_torch._trace.emitter import EventEmitter
 
 _MAX_SEARCHES = 16
@@ -122,6 +123,8 @@ class TensorNamer:
         return None
 
     def _find_models(self) -> None:
+        if self._searches and not self._new_modules:
+            return
         called = _live(self._new_modules)
         self._new_modules = weakref.WeakValueDictionary()
         if self._searches and not any(map(_naming.has_parameters, called)):

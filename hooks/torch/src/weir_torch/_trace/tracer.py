@@ -12,7 +12,8 @@ from weir_torch import _process, _program_errors, _warnings
 from weir_torch._channel import Channel
 from weir_torch._patching import never_compiled
 from weir_torch._signals import defers_signals
-from weir_torch._trace.buffers import BufferTracker, TrackedBuffer
+from weir_torch._trace.buffer_records import TrackedBuffer
+from weir_torch._trace.buffers import BufferTracker
 from weir_torch._trace.collectives import CollectiveTracer
 from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.graphs import GraphTracer

@@ -8,7 +8,8 @@ import torch
 
 from weir_torch import _call_stack
 from weir_torch._trace import backends, byte_ranges
-from weir_torch._trace.buffers import BufferTracker, encode_access
+from weir_torch._trace.buffer_records import encode_access
+from weir_torch._trace.buffers import BufferTracker
 from weir_torch._trace.emitter import EventEmitter
 from weir_torch._trace.streams import StreamTracker
 
@@ -73,8 +74,11 @@ class UndispatchedTracer:
             self._numpy_arrays.setdefault(byte_ranges.storage_start(part), array)
         self.on_host_read("numpy", tensor, assumed=True)
 
+    def has_numpy_view(self, start: int) -> bool:
+        return start in self._numpy_arrays
+
     def warn_if_shared_with_numpy(self, start: int) -> None:
-        if start in self._numpy_arrays:
+        if self.has_numpy_view(start):
             self._emitter.not_modelled(
                 "the host does not wait for this use of memory that a numpy array shares, "
                 "and what is done through the array is not checked"

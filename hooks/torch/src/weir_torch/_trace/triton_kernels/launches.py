@@ -10,7 +10,7 @@ import torch
 from weir_torch import _call_stack
 from weir_torch._channel import TraceEvent
 from weir_torch._trace import backends, byte_ranges
-from weir_torch._trace.buffers import TrackedBuffer
+from weir_torch._trace.buffer_records import TrackedBuffer
 from weir_torch._trace.byte_ranges import TensorAccess
 from weir_torch._trace.tracer import Tracer
 from weir_torch._trace.triton_kernels.footprints import Footprint, KernelAnalysis
