@@ -38,13 +38,14 @@ public final class TinyLaunches {
   }
 
   /**
-   * Takes a number of launches. It makes them twice, and measures the second round, when the code
-   * has been compiled. It prints the elapsed and the CPU nanoseconds for each launch.
+   * Takes a number of launches. It makes them three times, and measures the last round, when the
+   * code has been compiled. It prints the elapsed and the CPU nanoseconds for each launch.
    */
   public static void main(String[] arguments) {
     int launches = Integer.parseInt(arguments[0]);
     try (Device device = Device.open("cpu")) {
       var program = new TinyLaunches(device);
+      program.round(launches);
       program.round(launches);
       long cpuStart = cpuNanos();
       long start = System.nanoTime();

@@ -14,8 +14,8 @@ public final class WatchedLaunchComparison {
   /** The unwatched program makes more launches, so that its rounds last about as long. */
   private static final int UNWATCHED_FACTOR = 10;
 
-  /** Two rounds of them stay under the default limit on a stored trace. */
-  private static final int DEFAULT_LAUNCHES = 500_000;
+  /** Three rounds of them stay under the default limit on a stored trace. */
+  private static final int DEFAULT_LAUNCHES = 400_000;
 
   private WatchedLaunchComparison() {}
 
