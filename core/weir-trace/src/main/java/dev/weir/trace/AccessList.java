@@ -1,6 +1,7 @@
 package dev.weir.trace;
 
 import java.util.AbstractList;
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Objects;
@@ -43,19 +44,26 @@ public final class AccessList extends AbstractList<Access> implements RandomAcce
    * dimension, and otherwise a plain immutable list.
    */
   public static List<Access> of(List<StridedAccess> accesses) {
+    var ranges = new ArrayList<Access>(accesses.size());
     for (StridedAccess access : accesses) {
       if (!access.counts().isEmpty()) {
         return new AccessList(accesses);
       }
+      ranges.add(access.span());
     }
-    return List.copyOf(accesses.stream().map(StridedAccess::span).toList());
+    return List.copyOf(ranges);
   }
 
   /** The accesses of any list, with strided ones whole: the inverse of {@link #of}. */
   public static List<StridedAccess> compact(List<Access> accesses) {
-    return accesses instanceof AccessList list
-        ? list.accesses
-        : accesses.stream().map(StridedAccess::of).toList();
+    if (accesses instanceof AccessList list) {
+      return list.accesses;
+    }
+    var whole = new ArrayList<StridedAccess>(accesses.size());
+    for (Access range : accesses) {
+      whole.add(StridedAccess.of(range));
+    }
+    return List.copyOf(whole);
   }
 
   /** An immutable copy in which strided accesses stay whole. */

@@ -28,7 +28,9 @@ final class EventFields {
 
   private static final int COUNT = EventField.values().length;
   private static final int SHOWN_CHARS = 60;
-  private static final BigDecimal MAX_UNSIGNED = new BigDecimal("18446744073709551615");
+
+  /** As text, since initializing BigDecimal is slow and few traces need it. */
+  private static final String MAX_UNSIGNED = "18446744073709551615";
 
   /** The value of a field that was given more than once. */
   private static final Object REPEATED = new Object();
@@ -278,7 +280,7 @@ final class EventFields {
     // Both bounds come before the conversion, whose cost grows with the exponent.
     if (value instanceof BigDecimal number
         && number.signum() >= 0
-        && number.compareTo(MAX_UNSIGNED) <= 0
+        && number.compareTo(new BigDecimal(MAX_UNSIGNED)) <= 0
         && number.stripTrailingZeros().scale() <= 0) {
       return (number.signum() == 0 ? BigInteger.ZERO : number.toBigInteger()).longValue();
     }
