@@ -85,6 +85,7 @@ final class AotWarmup {
     for (List<String> command :
         List.of(
             List.of("check", clean),
+            List.of("check", WarmupJob.write(work.resolve("job")).toString()),
             List.of("check", "--format", "json", faulty),
             List.of("check", "--color", "never", faulty),
             List.of("diff", arrays, work.resolve("b").toString()),
