@@ -21,6 +21,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 @Timeout(value = 60, threadMode = Timeout.ThreadMode.SEPARATE_THREAD)
+@SuppressWarnings("InputStreamSlowMultibyteRead") // Its streams give only a little.
 class ReadAheadTest {
   @ParameterizedTest
   @ValueSource(strings = {"", "\n\n", "{\"op\":\"ex", "{\"op\":\"unknown\"}\n{\"op\":\"exit\"}\n"})
