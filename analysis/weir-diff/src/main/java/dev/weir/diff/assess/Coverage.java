@@ -11,6 +11,7 @@ import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -19,6 +20,8 @@ import org.jspecify.annotations.Nullable;
  * matter if what follows from it was compared. Anything else could hide a fault, or is one.
  */
 final class Coverage {
+  private static final Pattern OTHER_MODEL_OUTPUT = Pattern.compile("[A-Z]\\w*\\.output.*");
+
   private record Scope(@Nullable Integer step, @Nullable Integer rank) {
     static Scope of(TensorNode node) {
       return new Scope(node.step(), node.difference.position().rank());
@@ -56,7 +59,7 @@ final class Coverage {
     return node.role == TensorRole.LOSS
         || node.role == TensorRole.GRADIENT
         || (node.role == TensorRole.OUTPUT
-            && ("".equals(node.module) || node.name().matches("[A-Z]\\w*\\.output.*")));
+            && ("".equals(node.module) || OTHER_MODEL_OUTPUT.matcher(node.name()).matches()));
   }
 
   /** The objections to what was not compared, in execution order. */

@@ -13,6 +13,9 @@ import org.jspecify.annotations.Nullable;
 final class TensorRoles {
   private static final Pattern PARAMETER =
       Pattern.compile("(?i)(^|[./_])(weights?|bias|kernel|gamma|beta|embeddings?)(_[a-z0-9_]+)?$");
+  private static final Pattern BACKWARD = Pattern.compile("(?is).*(backward|grad).*");
+  private static final Pattern NOT_PARAMETER =
+      Pattern.compile("(?is).*(grad|attn_weights|\\.input\\.).*");
   private static final Pattern BUFFER = Pattern.compile("(^|\\.)running_(mean|var)$");
   private static final Pattern CALL = Pattern.compile("(?:(.*)\\.)?(input|output)(\\..*)?");
 
@@ -32,8 +35,7 @@ final class TensorRoles {
       case UPDATED -> Phase.UPDATE;
       case STATE -> isOptimizerState(entry.name()) ? Phase.UPDATE : Phase.FORWARD;
       case OPERATOR -> phaseOf(entry.provenance().phase());
-      case null ->
-          entry.name().matches("(?is).*(backward|grad).*") ? Phase.BACKWARD : Phase.FORWARD;
+      case null -> BACKWARD.matcher(entry.name()).matches() ? Phase.BACKWARD : Phase.FORWARD;
     };
   }
 
@@ -74,8 +76,7 @@ final class TensorRoles {
           ? TensorRole.OUTPUT_GRADIENT
           : TensorRole.GRADIENT;
     }
-    if (PARAMETER.matcher(name).find()
-        && !name.matches("(?is).*(grad|attn_weights|\\.input\\.).*")) {
+    if (PARAMETER.matcher(name).find() && !NOT_PARAMETER.matcher(name).matches()) {
       return TensorRole.PARAMETER;
     }
     if (BUFFER.matcher(name).find()) {

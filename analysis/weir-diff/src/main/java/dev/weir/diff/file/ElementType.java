@@ -9,6 +9,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -23,6 +24,7 @@ public record ElementType(String name, DataType stored, @Nullable NarrowType nar
 
   private static final Map<Character, String> NUMPY_KINDS =
       Map.of('i', "int", 'u', "uint", 'f', "float", 'c', "complex");
+  private static final Pattern NUMPY_NUMBER = Pattern.compile("[iufc][0-9]{1,2}");
 
   /** The type with this name, if there is one. */
   public static Optional<ElementType> named(String name) {
@@ -38,7 +40,7 @@ public record ElementType(String name, DataType stored, @Nullable NarrowType nar
           case "V2" -> "bfloat16";
           case "f1" -> "float8_e5m2";
           default ->
-              code.matches("[iufc][0-9]{1,2}")
+              NUMPY_NUMBER.matcher(code).matches()
                   ? NUMPY_KINDS.get(code.charAt(0))
                       + Byte.SIZE * Integer.parseInt(code.substring(1))
                   : code;

@@ -25,10 +25,16 @@ import java.util.HashSet;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Reads a folder of tensor files and runs, and names each tensor by its path. */
 final class FolderReader {
+  private static final Pattern MODEL_INDEX =
+      Pattern.compile("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json");
+  private static final Pattern ONNX_MODEL = Pattern.compile("(?s)[^.].*\\.onnx");
+  private static final Pattern EXTENSION = Pattern.compile("\\.[^./]*$");
+
   /**
    * A tensor file, a multi-file model or a run, at any depth in the folder.
    *
@@ -151,12 +157,12 @@ final class FolderReader {
     }
     for (Path entry : entries) {
       String name = entry.getFileName().toString();
-      if (name.matches("(?s)[^.].*\\.(safetensors|bin|pt|pth)\\.index\\.json")) {
+      if (MODEL_INDEX.matcher(name).matches()) {
         String whole = name.substring(0, name.length() - MultiFileModel.INDEX.length());
         add(prefix + whole, entry, TensorFileReader.read(entry));
       } else if (!SortedListing.isHidden(name) && KerasShards.isIndex(entry)) {
         add(prefix + name, entry, TensorFileReader.read(entry));
-      } else if (name.matches("(?s)[^.].*\\.onnx")
+      } else if (ONNX_MODEL.matcher(name).matches()
           && Files.isRegularFile(entry)
           && !into.claims.isClaimed(entry)) {
         // Like an index, a model claims other files, which may sort before it.
@@ -236,7 +242,7 @@ final class FolderReader {
       into.set.addUnread(
           name, null, null, new TensorEntry.Unreadable(file, "holds no tensors", bytes, false));
     }
-    children.add(new Child(name, name.replaceFirst("\\.[^./]*$", ""), set, primary));
+    children.add(new Child(name, EXTENSION.matcher(name).replaceFirst(""), set, primary));
   }
 
   private TensorSet collect(Path file, TensorFileContents contents) {

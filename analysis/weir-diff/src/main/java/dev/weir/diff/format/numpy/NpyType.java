@@ -25,11 +25,14 @@ sealed interface NpyType {
     private static final Pattern SIZED =
         Pattern.compile("([biufcmMSUV])([0-9]{1,10})(?:\\[\\w+])?");
 
+    private static final Pattern ORDER_MARK = Pattern.compile("^[<>|=]");
+    private static final Pattern OPAQUE = Pattern.compile("V[0-9]+");
+
     /** Parses a type such as {@code <f4}. */
     static Plain of(String descr) {
       return new Plain(
           descr.startsWith(">") ? ByteOrder.BIG_ENDIAN : ByteOrder.LITTLE_ENDIAN,
-          descr.replaceFirst("^[<>|=]", ""));
+          ORDER_MARK.matcher(descr).replaceFirst(""));
     }
 
     /** The type of the elements, if they are numbers that Weir reads. */
@@ -38,7 +41,7 @@ sealed interface NpyType {
     }
 
     boolean isOpaque() {
-      return code.matches("V[0-9]+");
+      return OPAQUE.matcher(code).matches();
     }
 
     boolean isObject() {
