@@ -1,6 +1,7 @@
 package dev.weir.diff.numerics;
 
 import dev.weir.diff.set.TensorEntry;
+import dev.weir.tensor.data.ElementBlock;
 import dev.weir.tensor.data.StoredTensor;
 import dev.weir.tensor.data.TensorReader;
 import java.io.IOException;
@@ -72,15 +73,23 @@ public record PairSample(double[] expected, double[] actual, boolean whole) {
     for (long start : starts) {
       try (var reader = new TensorReader(tensor, start, start + runLength)) {
         while (reader.advance()) {
-          for (int i = 0; i < reader.block.length; i++) {
-            values[filled++] = reader.block.real(i);
-            if (complex) {
-              values[filled++] = reader.block.imaginary(i);
-            }
-          }
+          filled = append(reader.block, complex, values, filled);
         }
       }
     }
     return values;
+  }
+
+  /** Puts a block's values at an index, and returns the index that follows them. */
+  private static int append(ElementBlock block, boolean complex, double[] values, int at) {
+    if (!complex) {
+      System.arraycopy(block.reals(), 0, values, at, block.length);
+      return at + block.length;
+    }
+    for (int i = 0; i < block.length; i++) {
+      values[at + 2 * i] = block.real(i);
+      values[at + 2 * i + 1] = block.imaginary(i);
+    }
+    return at + 2 * block.length;
   }
 }

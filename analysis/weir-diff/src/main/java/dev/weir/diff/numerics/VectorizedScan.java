@@ -53,7 +53,9 @@ final class VectorizedScan {
     }
     addSquares(expected, expectedSquares);
     addSquares(actual, actualSquares);
-    addSquares(errors, errorSquares);
+    if (maxError > 0) {
+      addSquares(errors, errorSquares);
+    }
     if (++pendingBlocks == FLUSH_INTERVAL) {
       flush();
     }

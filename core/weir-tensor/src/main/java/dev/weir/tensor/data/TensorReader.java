@@ -30,7 +30,7 @@ public final class TensorReader implements Closeable {
   private final Storage.Reader reader;
   private final @Nullable StridedGather gather;
   private final Arena arena = Arena.ofConfined();
-  private final MemorySegment buffer;
+  private MemorySegment buffer = MemorySegment.NULL;
   private long nextIndex;
   private MemorySegment filled = MemorySegment.NULL;
   private long consumedBytes;
@@ -45,7 +45,6 @@ public final class TensorReader implements Closeable {
     gather =
         from == to || tensor.layout.isRowMajor(tensor.shape()) ? null : new StridedGather(tensor);
     reader = tensor.storage.open();
-    buffer = arena.allocate(Math.min(BUFFER_BYTES, (to - from) * elementBytes), 64);
   }
 
   /**
@@ -79,7 +78,7 @@ public final class TensorReader implements Closeable {
       if (direct) {
         copyNext(piece);
       } else {
-        piece.copyFrom(copyNext(buffer.asSlice(0, piece.byteSize())));
+        piece.copyFrom(copyNext(buffer(piece.byteSize())));
       }
       nextIndex += piece.byteSize() / elementBytes;
     }
@@ -104,9 +103,17 @@ public final class TensorReader implements Closeable {
         asStored && wanted > BUFFER_BYTES
             ? reader.window((layout.start() + nextIndex) * elementBytes, wanted)
             : null;
-    filled = window == null ? copyNext(buffer.asSlice(0, Math.min(wanted, BUFFER_BYTES))) : window;
+    filled = window == null ? copyNext(buffer(Math.min(wanted, BUFFER_BYTES))) : window;
     nextIndex += filled.byteSize() / elementBytes;
     consumedBytes = 0;
+  }
+
+  /** Allocated at its first use, since a mapped tensor needs none. */
+  private MemorySegment buffer(long bytes) {
+    if (buffer.byteSize() < bytes) {
+      buffer = arena.allocate(Math.min(BUFFER_BYTES, (end - nextIndex) * elementBytes), 64);
+    }
+    return buffer.asSlice(0, bytes);
   }
 
   private MemorySegment copyNext(MemorySegment bytes) throws IOException {
