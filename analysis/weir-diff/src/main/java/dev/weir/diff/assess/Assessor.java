@@ -45,15 +45,18 @@ public record Assessor(
       throws IOException {
     var settings = new RunSettings(expected.setup(), actual.setup(), setup, splits);
     var meter = new ErrorMeter(settings);
+    var storedValues = new StoredValueRule(meter);
     var modules = new DataflowGraph(aligned, false);
-    measureInParallel(modules, meter);
-    new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(modules);
+    measureInParallel(modules, meter, storedValues);
+    new GraphJudge(meter, settings, storedValues, expected.firstStep(), hasNoiseRun)
+        .judgeAll(modules);
     Objection jump = new JumpFinder(modules).find();
 
     DataflowGraph all = modules;
     if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
       all = new DataflowGraph(aligned, true);
-      new GraphJudge(meter, settings, expected.firstStep(), hasNoiseRun).judgeAll(all);
+      new GraphJudge(meter, settings, storedValues, expected.firstStep(), hasNoiseRun)
+          .judgeAll(all);
       jump = new OperatorFinder(all).revise(jump);
     }
 
@@ -103,8 +106,12 @@ public record Assessor(
     return gravest == null ? null : new JumpFinder(modules).traceMissingGradient(gravest);
   }
 
-  /** The rules take the tensors in order, and find most of them measured already. */
-  private void measureInParallel(DataflowGraph graph, ErrorMeter meter) throws IOException {
+  /**
+   * The rules take the tensors in order, and find most of them measured already. A tensor of a file
+   * depends on no other, so it is judged here too.
+   */
+  private void measureInParallel(
+      DataflowGraph graph, ErrorMeter meter, StoredValueRule storedValues) throws IOException {
     List<TensorNode> differing =
         graph.nodes().stream()
             .filter(
@@ -112,7 +119,13 @@ public record Assessor(
                     node.role != TensorRole.STATE && node.isComparable() && !meter.isEqual(node))
             .filter(node -> node.quantization() == null)
             .toList();
-    var _ = executor.map(differing.size(), index -> meter.profile(differing.get(index)));
+    var _ =
+        executor.map(
+            differing.size(),
+            index -> {
+              TensorNode node = differing.get(index);
+              return node.step() == null ? storedValues.judge(node) : meter.profile(node);
+            });
   }
 
   private Assessment agreement(

@@ -62,6 +62,17 @@ final class ErrorMeter {
     return sample;
   }
 
+  /** A {@link #sample}, which also serves for the tensor's profile if that is not yet known. */
+  PairSample profiledSample(TensorNode node) throws IOException {
+    PairSample sample = unscaledSample(node);
+    boolean masked = MaskValues.clear(node, sample);
+    var part = new Part(node.index, node.rows);
+    if (!profiles.containsKey(part)) {
+      profiles.put(part, measure(node, sample, masked));
+    }
+    return sample;
+  }
+
   /** The window from a flat index on, of a tensor that has its elements and is not a table. */
   PairSample window(TensorNode node, long start) throws IOException {
     PairSample sample =
@@ -74,10 +85,8 @@ final class ErrorMeter {
   PairSample unscale(PairSample sample, TensorNode expected, TensorNode actual) {
     double expectedScale = scaleOf(expected, Side.EXPECTED);
     double actualScale = scaleOf(actual, Side.ACTUAL);
-    for (int i = 0; i < sample.length(); i++) {
-      sample.expected()[i] /= expectedScale;
-      sample.actual()[i] /= actualScale;
-    }
+    divide(sample.expected(), expectedScale);
+    divide(sample.actual(), actualScale);
     return sample;
   }
 
@@ -117,6 +126,14 @@ final class ErrorMeter {
     return entry.numeric().statistics(_ -> {}).summary();
   }
 
+  private static void divide(double[] values, double scale) {
+    if (scale != 1) {
+      for (int i = 0; i < values.length; i++) {
+        values[i] /= scale;
+      }
+    }
+  }
+
   private PairSample unscaledSample(TensorNode node) throws IOException {
     PairSample sample =
         node.rows != null
@@ -131,7 +148,11 @@ final class ErrorMeter {
 
   private ErrorProfile measure(TensorNode node) throws IOException {
     PairSample sample = unscaledSample(node);
-    boolean masked = MaskValues.clear(node, sample);
+    return measure(node, sample, MaskValues.clear(node, sample));
+  }
+
+  private ErrorProfile measure(TensorNode node, PairSample sample, boolean masked)
+      throws IOException {
     ErrorProfile profile = ErrorProfile.of(sample, node.length());
     Difference.ErrorMetrics metrics = node.difference.outcome().metrics();
     if (sample.whole()) {

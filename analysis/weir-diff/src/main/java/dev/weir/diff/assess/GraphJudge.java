@@ -14,13 +14,18 @@ final class GraphJudge {
   private final StoredValueRule storedValues;
   private final boolean hasNoiseRun;
 
-  GraphJudge(ErrorMeter meter, RunSettings settings, int firstStep, boolean hasNoiseRun) {
+  GraphJudge(
+      ErrorMeter meter,
+      RunSettings settings,
+      StoredValueRule storedValues,
+      int firstStep,
+      boolean hasNoiseRun) {
     this.meter = meter;
+    this.storedValues = storedValues;
     this.hasNoiseRun = hasNoiseRun;
     propagation = new ErrorPropagation(meter, settings);
     activations = new ActivationJudge(meter, settings, propagation);
-    parameters = new ParameterJudge(meter, settings, propagation, firstStep);
-    storedValues = new StoredValueRule(meter);
+    parameters = new ParameterJudge(meter, settings, propagation, storedValues, firstStep);
   }
 
   /** Gives a judgement to each tensor that is compared. */

@@ -44,13 +44,17 @@ final class ParameterJudge {
   private double updateLevel;
 
   ParameterJudge(
-      ErrorMeter meter, RunSettings settings, ErrorPropagation propagation, int firstStep) {
+      ErrorMeter meter,
+      RunSettings settings,
+      ErrorPropagation propagation,
+      StoredValueRule storedValues,
+      int firstStep) {
     this.meter = meter;
     this.settings = settings;
     this.propagation = propagation;
+    this.storedValues = storedValues;
     this.firstStep = firstStep;
     updates = new UpdateRule(meter, propagation);
-    storedValues = new StoredValueRule(meter);
   }
 
   /** Notes any tensor, after it has been judged if it is to be. */

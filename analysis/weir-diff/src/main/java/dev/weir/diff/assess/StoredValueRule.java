@@ -7,17 +7,18 @@ import dev.weir.diff.numerics.PairSample;
 import dev.weir.diff.result.Difference;
 import dev.weir.tensor.data.Scalar;
 import java.io.IOException;
-import java.util.Arrays;
-import java.util.Comparator;
 import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Judges a tensor whose history is not known, such as one in a checkpoint. Its type sets the size
  * of error that round-off explains, and an error that is smaller must also look like round-off.
+ * Thread-safe.
  */
-record StoredValueRule(ErrorMeter meter) {
+final class StoredValueRule {
   /** The roundings that a computed tensor may have been through, in a full and a reduced format. */
   private static final double FULL_ROUNDINGS = 160;
 
@@ -31,6 +32,15 @@ record StoredValueRule(ErrorMeter meter) {
 
   /** How far an element of a converted tensor must be off, in units of its last place. */
   private static final double STRAY_ULPS = 2;
+
+  private final ErrorMeter meter;
+
+  /** By the tensor's index. They depend on no other tensor, so they hold in every graph. */
+  private final Map<Integer, Judgement> judgements = new ConcurrentHashMap<>();
+
+  StoredValueRule(ErrorMeter meter) {
+    this.meter = meter;
+  }
 
   /** Judges a parameter before any update, which can only have been converted. */
   Judgement judgeInitial(TensorNode node) throws IOException {
@@ -87,9 +97,19 @@ record StoredValueRule(ErrorMeter meter) {
 
   /** Judges a tensor that may be the result of any computation, or of many updates. */
   Judgement judge(TensorNode node) throws IOException {
+    Judgement judgement = judgements.get(node.index);
+    if (judgement == null) {
+      judgement = judgeValues(node);
+      judgements.put(node.index, judgement);
+    }
+    return judgement;
+  }
+
+  private Judgement judgeValues(TensorNode node) throws IOException {
     if (meter.isEqual(node)) {
       return Judgement.explained(0, node.format().unitRoundoff());
     }
+    PairSample sample = node.hasElements() ? meter.profiledSample(node) : null;
     ErrorProfile profile = meter.profile(node);
     double error = profile.error();
     if (node.isIntegral()) {
@@ -108,7 +128,6 @@ record StoredValueRule(ErrorMeter meter) {
                   ? "it holds other 8-bit codes, which no rounding explains"
                   : "it is further off than rounding to a power of two explains");
     }
-    PairSample sample = node.hasElements() ? meter.sample(node) : null;
     RoundingFormat format = sample == null ? node.format() : formatOf(node, sample);
     double unit = format.unitRoundoff();
     double limit =
@@ -118,9 +137,6 @@ record StoredValueRule(ErrorMeter meter) {
     if (regularity != null) {
       return Judgement.unexplained(error, limit, regularity);
     }
-    String reason =
-        "its relative error is %s, and round-off in %s explains up to %s"
-            .formatted(figure(error), format, figure(limit));
     if (error <= limit) {
       return sample != null
               && node.isModelState()
@@ -132,6 +148,9 @@ record StoredValueRule(ErrorMeter meter) {
               "its small elements differ by more than converting them to " + format + " explains")
           : Judgement.explained(error, limit);
     }
+    String reason =
+        "its relative error is %s, and round-off in %s explains up to %s"
+            .formatted(figure(error), format, figure(limit));
     double bulk = sample == null ? error : ErrorShape.trimmedError(sample, 0.1);
     double certain = Math.max(4 * limit, format == RoundingFormat.FLOAT64 ? 1e-5 : MAX_FULL_ERROR);
     // Adam turns round-off into a whole step for a few elements, but leaves none of the rest equal.
@@ -199,29 +218,23 @@ record StoredValueRule(ErrorMeter meter) {
     if (profile.isScaled() && Math.abs(profile.factor() - 1) > maxDrift) {
       return "it is %s times the expected tensor".formatted(Judgement.factor(profile.factor()));
     }
-    int[] small = smallestTenth(sample);
-    if (small.length < MIN_SMALL_ELEMENTS) {
+    var small = new SmallElements(sample);
+    if (small.count() < MIN_SMALL_ELEMENTS) {
       return null;
     }
-    double[] steps =
-        IntStream.of(small)
-            .mapToDouble(i -> Math.abs(sample.actual()[i] - sample.expected()[i]))
-            .sorted()
-            .toArray();
-    double median = steps[steps.length / 2];
-    if (median < 1.5 * format.ulp(sample.expected()[small[small.length / 2]])) {
+    double median = small.stepQuantile(1, 2);
+    if (median < 1.5 * format.ulp(small.medianSize())) {
       return null;
     }
     // A sum's error is a multiple of its terms' spacing, so one power of two can be round-off.
     boolean equalSteps =
-        steps[steps.length / 8] > 0.6 * median
-            && steps[steps.length * 7 / 8] < 1.4 * median
-            && IntStream.range(0, steps.length).filter(i -> isPowerOfTwo(steps[i])).count()
-                < steps.length * 0.9;
+        small.stepQuantile(1, 8) > 0.6 * median
+            && small.stepQuantile(7, 8) < 1.4 * median
+            && small.countPowerOfTwoSteps() < small.count() * 0.9;
     boolean evenSteps =
         node.isModelState()
             && median > 16 * RoundingFormat.FLOAT32.unitRoundoff() * profile.rms()
-            && steps[steps.length * 98 / 100] < 6 * median;
+            && small.stepQuantile(98, 100) < 6 * median;
     return equalSteps || evenSteps
         ? "its elements differ by about %s however small they are, as after another update"
             .formatted(figure(median))
@@ -229,63 +242,7 @@ record StoredValueRule(ErrorMeter meter) {
   }
 
   private static boolean isUpdated(PairSample sample, RoundingFormat format) {
-    int[] small = smallestTenth(sample);
-    return IntStream.of(small)
-            .filter(
-                i ->
-                    Math.abs(sample.actual()[i] - sample.expected()[i])
-                        > 2 * format.ulp(sample.expected()[i]))
-            .count()
-        > small.length / 4;
-  }
-
-  /**
-   * The indices of the elements nearest to zero, whose spacing is fine enough to show a small step.
-   */
-  private static int[] smallestTenth(PairSample sample) {
-    double largest = firstDecile(sample.expected());
-    return IntStream.range(0, sample.length())
-        .filter(i -> sample.expected()[i] != 0 && Math.abs(sample.expected()[i]) <= largest)
-        .boxed()
-        .sorted(Comparator.comparingDouble(i -> Math.abs(sample.expected()[i])))
-        .mapToInt(Integer::intValue)
-        .toArray();
-  }
-
-  /**
-   * The size below which a tenth of the finite values that are not zero lie, or 0 if there are too
-   * few. Counting exponents first leaves only a small part of the values to be sorted.
-   */
-  private static double firstDecile(double[] values) {
-    int lowest = Double.MIN_EXPONENT - 1;
-    int[] counts = new int[Double.MAX_EXPONENT - lowest + 1];
-    int total = 0;
-    for (double value : values) {
-      if (value != 0 && Double.isFinite(value)) {
-        counts[Math.getExponent(value) - lowest]++;
-        total++;
-      }
-    }
-    if (total < 10) {
-      return 0;
-    }
-    int rank = total / 10;
-    int bin = 0;
-    for (; rank >= counts[bin]; bin++) {
-      rank -= counts[bin];
-    }
-    double[] sizes = new double[counts[bin]];
-    int filled = 0;
-    for (double value : values) {
-      if (value != 0 && Math.getExponent(value) - lowest == bin) {
-        sizes[filled++] = Math.abs(value);
-      }
-    }
-    Arrays.sort(sizes);
-    return sizes[rank];
-  }
-
-  private static boolean isPowerOfTwo(double value) {
-    return value == Math.scalb(1.0, Math.getExponent(value));
+    var small = new SmallElements(sample);
+    return small.countStepsBeyond(2, format) > small.count() / 4;
   }
 }
