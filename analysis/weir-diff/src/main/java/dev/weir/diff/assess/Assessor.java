@@ -45,17 +45,19 @@ public record Assessor(
       throws IOException {
     var settings = new RunSettings(expected.setup(), actual.setup(), setup, splits);
     var meter = new ErrorMeter(settings);
+    // These two serve both graphs, and remember what they have judged.
     var storedValues = new StoredValueRule(meter);
+    var updates = new UpdateRule(meter);
     var modules = new DataflowGraph(aligned, false);
     measureInParallel(modules, meter, storedValues);
-    new GraphJudge(meter, settings, storedValues, expected.firstStep(), hasNoiseRun)
+    new GraphJudge(meter, settings, storedValues, updates, expected.firstStep(), hasNoiseRun)
         .judgeAll(modules);
     Objection jump = new JumpFinder(modules).find();
 
     DataflowGraph all = modules;
     if (modules.nodes().stream().anyMatch(node -> node.role == TensorRole.OPERATOR)) {
       all = new DataflowGraph(aligned, true);
-      new GraphJudge(meter, settings, storedValues, expected.firstStep(), hasNoiseRun)
+      new GraphJudge(meter, settings, storedValues, updates, expected.firstStep(), hasNoiseRun)
           .judgeAll(all);
       jump = new OperatorFinder(all).revise(jump);
     }

@@ -18,6 +18,7 @@ final class GraphJudge {
       ErrorMeter meter,
       RunSettings settings,
       StoredValueRule storedValues,
+      UpdateRule updates,
       int firstStep,
       boolean hasNoiseRun) {
     this.meter = meter;
@@ -25,7 +26,7 @@ final class GraphJudge {
     this.hasNoiseRun = hasNoiseRun;
     propagation = new ErrorPropagation(meter, settings);
     activations = new ActivationJudge(meter, settings, propagation);
-    parameters = new ParameterJudge(meter, settings, propagation, storedValues, firstStep);
+    parameters = new ParameterJudge(meter, settings, propagation, storedValues, updates, firstStep);
   }
 
   /** Gives a judgement to each tensor that is compared. */

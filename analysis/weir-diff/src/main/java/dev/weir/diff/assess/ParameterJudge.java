@@ -48,13 +48,14 @@ final class ParameterJudge {
       RunSettings settings,
       ErrorPropagation propagation,
       StoredValueRule storedValues,
+      UpdateRule updates,
       int firstStep) {
     this.meter = meter;
     this.settings = settings;
     this.propagation = propagation;
     this.storedValues = storedValues;
     this.firstStep = firstStep;
-    updates = new UpdateRule(meter, propagation);
+    this.updates = updates;
   }
 
   /** Notes any tensor, after it has been judged if it is to be. */
@@ -115,7 +116,7 @@ final class ParameterJudge {
     if (applied != null) {
       return applied;
     }
-    Judgement update = updates.judge(node, expected, actual);
+    Judgement update = updates.judge(node, expected, actual, propagation);
     updateLevel = Math.max(updateLevel, update.isExplained() ? update.error() : 0);
     if (!update.isUnexplained()
         && update.error() > 0
@@ -139,7 +140,7 @@ final class ParameterJudge {
     if (previous.role != TensorRole.PARAMETER || !isUpdateOfBoth(node)) {
       return null;
     }
-    Judgement update = updates.judge(node, expected, actualHistory.of(node));
+    Judgement update = updates.judge(node, expected, actualHistory.of(node), propagation);
     if (!update.isUnexplained()) {
       updateLevel = Math.max(updateLevel, expected.gradient == null ? 0 : update.error());
       return null;
@@ -190,7 +191,8 @@ final class ParameterJudge {
       updated.appliedGradientError = gradient.error();
       return null;
     }
-    PairSample sample = updates.appliedGradients(expected, actual);
+    PairSample sample =
+        new UpdateSampler(meter).appliedGradients(expected, actual, UpdateSampler.SPREAD);
     if (sample == null) {
       return null;
     }

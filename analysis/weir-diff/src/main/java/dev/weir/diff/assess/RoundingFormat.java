@@ -19,11 +19,11 @@ enum RoundingFormat {
   FLOAT8_E5M2FNUZ(3, -15),
   FLOAT8_E5M2(3, -14);
 
-  private final int significandBits;
+  private final double unitRoundoff;
   private final int minExponent;
 
   RoundingFormat(int significandBits, int minExponent) {
-    this.significandBits = significandBits;
+    unitRoundoff = Math.scalb(1.0, -significandBits);
     this.minExponent = minExponent;
   }
 
@@ -65,7 +65,7 @@ enum RoundingFormat {
 
   /** The largest relative error of one rounding. */
   double unitRoundoff() {
-    return this == EXACT ? 0 : Math.scalb(1.0, -significandBits);
+    return this == EXACT ? 0 : unitRoundoff;
   }
 
   /** The distance between the representable numbers around a value. */

@@ -4,18 +4,15 @@ import static dev.weir.diff.assess.Judgement.figure;
 
 import dev.weir.diff.assess.ParameterHistory.Parameter;
 import dev.weir.diff.numerics.PairSample;
-import dev.weir.diff.result.Assessment.Phase;
 import dev.weir.diff.result.Difference;
-import dev.weir.diff.result.Inference;
-import dev.weir.diff.set.TensorEntry;
-import dev.weir.tensor.data.StoredTensor;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Objects;
 import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * Judges an optimizer by its update, which is the new value less the old one.
@@ -24,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * full step the other way. Each element is therefore held to the error of its own gradient and
  * state.
  */
-record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
+final class UpdateRule {
   /** How much an update can magnify the relative error of its gradient or its state. */
   static final double GAIN = 3;
 
@@ -48,14 +45,25 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   /** The most by which round-off changes the size of a whole update. */
   private static final double MAX_RESIZING = 0.4;
 
-  private static final double MAX_GRADIENT_ERROR = 0.05;
   private static final int MIN_ROUNDED_STEPS = 64;
 
-  /** In place of a window's start, the sample that is spread over the tensor. */
-  private static final long SPREAD = -1;
+  private record Key(int index, UpdateContext context) {}
+
+  private final ErrorMeter meter;
+  private final UpdateSampler sampler;
+
+  /** Comparing the operators too seldom changes a context, so the second graph reads little. */
+  private final Map<Key, Judgement> judgements = new HashMap<>();
+
+  UpdateRule(ErrorMeter meter) {
+    this.meter = meter;
+    sampler = new UpdateSampler(meter);
+  }
 
   /** Judges a parameter's new value. Both runs must have its old one. */
-  Judgement judge(TensorNode updated, Parameter expected, Parameter actual) throws IOException {
+  Judgement judge(
+      TensorNode updated, Parameter expected, Parameter actual, ErrorPropagation propagation)
+      throws IOException {
     TensorNode before = Objects.requireNonNull(expected.value);
     if (meter.isEqual(updated) && meter.isEqual(before)) {
       return Judgement.explained(0, updated.format().unitRoundoff());
@@ -67,7 +75,19 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     if (!updated.hasElements() || !before.hasElements()) {
       return new SketchedUpdateRule(meter, propagation).judge(updated, before, expected);
     }
-    Judgement sampled = judgeElements(updated, expected, actual, SPREAD);
+    var key = new Key(updated.index, UpdateContext.of(updated, expected, propagation));
+    Judgement judgement = judgements.get(key);
+    if (judgement == null) {
+      judgement = judgeSamples(updated, expected, actual, key.context);
+      judgements.put(key, judgement);
+    }
+    return judgement;
+  }
+
+  private Judgement judgeSamples(
+      TensorNode updated, Parameter expected, Parameter actual, UpdateContext context)
+      throws IOException {
+    Judgement sampled = judgeElements(updated, expected, actual, context, UpdateSampler.SPREAD);
     Difference.ErrorMetrics metrics = updated.difference.outcome().metrics();
     if (!sampled.isExplained()
         || updated.length() <= PairSample.WINDOW
@@ -83,57 +103,29 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
     }
     Judgement atWorst =
         judgeElements(
-            updated, expected, actual, Math.min(worst, updated.length() - PairSample.WINDOW));
+            updated,
+            expected,
+            actual,
+            context,
+            Math.min(worst, updated.length() - PairSample.WINDOW));
     return atWorst.isExplained() ? sampled : atWorst;
   }
 
-  /** The gradients that the optimizers saw, or null if they cannot be set side by side. */
-  @Nullable PairSample appliedGradients(Parameter expected, Parameter actual) throws IOException {
-    return appliedGradients(expected, actual, SPREAD);
-  }
-
-  private @Nullable PairSample appliedGradients(Parameter expected, Parameter actual, long start)
-      throws IOException {
-    TensorNode one = expected.applied == null ? expected.gradient : expected.applied;
-    TensorNode other = actual.applied == null ? actual.gradient : actual.applied;
-    if (one == null || other == null) {
-      return null;
-    }
-    if (!(one.entry(Side.EXPECTED).content()
-            instanceof TensorEntry.Elements(StoredTensor first, _, _))
-        || !(other.entry(Side.ACTUAL).content()
-            instanceof TensorEntry.Elements(StoredTensor second, _, _))
-        || one.isTable()
-        || !first.shape().equals(second.shape())
-        || first.length() <= start
-        || one.difference.inferences().contains(Inference.TRANSPOSED)
-            != other.difference.inferences().contains(Inference.TRANSPOSED)) {
-      return null;
-    }
-    return meter.unscale(
-        start == SPREAD ? PairSample.of(first, second) : PairSample.window(first, second, start),
-        one,
-        other);
-  }
-
-  private PairSample sample(TensorNode node, long start) throws IOException {
-    return start == SPREAD ? meter.sample(node) : meter.window(node, start);
-  }
-
   private Judgement judgeElements(
-      TensorNode updated, Parameter expected, Parameter actual, long start) throws IOException {
-    PairSample after = sample(updated, start);
-    PairSample old = sample(Objects.requireNonNull(expected.value), start);
+      TensorNode updated, Parameter expected, Parameter actual, UpdateContext context, long start)
+      throws IOException {
+    PairSample after = sampler.sample(updated, start);
+    PairSample old = sampler.sample(Objects.requireNonNull(expected.value), start);
     var update =
         new PairSample(
             minus(after.expected(), old.expected()),
             minus(after.actual(), old.actual()),
             after.whole());
     ErrorProfile profile = ErrorProfile.of(update, updated.length());
-    if (updated.derivation().has(OperatorKind.PRODUCT)) {
-      return judgePreconditioned(updated, update, profile, expected);
+    if (context.preconditioned()) {
+      return judgePreconditioned(updated, update, profile, context);
     }
-    double[] allowed = allowedErrors(updated, expected, actual, start, update, old);
+    double[] allowed = allowedErrors(updated, expected, actual, context, start, update, old);
     int[] informative =
         IntStream.range(0, update.length())
             .filter(
@@ -156,7 +148,7 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
           ErrorProfile.of(selected, informative.length),
           limitOf(selected, at(allowed, informative)));
     }
-    if (roundsAlike(updated, expected, profile, update)
+    if (roundsAlike(updated, context, profile, update)
         && Math.abs(profile.factor() - 1) > MAX_RESIZING) {
       return unexplained(profile, MAX_RESIZING);
     }
@@ -171,14 +163,14 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
    * strong as the rest. Round-off then changes the update's direction, but not its size.
    */
   private Judgement judgePreconditioned(
-      TensorNode updated, PairSample update, ErrorProfile profile, Parameter expected)
+      TensorNode updated, PairSample update, ErrorProfile profile, UpdateContext context)
       throws IOException {
     double stored =
         profile.rms() == 0
             ? 0
             : 2 * updated.format().ulp(meter.profile(updated).rms()) / profile.rms();
-    double rounding = updated.format().coarser(updated.derivation().format()).unitRoundoff();
-    double limit = PRECONDITIONER_GAIN * (tensorError(expected, List.of()) + rounding) + stored;
+    double rounding = context.format().unitRoundoff();
+    double limit = PRECONDITIONER_GAIN * (context.inheritedError() + rounding) + stored;
     double actualRms =
         ErrorProfile.of(new PairSample(update.actual(), update.actual(), false), update.length())
             .rms();
@@ -195,12 +187,9 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
    * the last place, which say little one by one, must agree on the whole.
    */
   private static boolean roundsAlike(
-      TensorNode updated, Parameter expected, ErrorProfile profile, PairSample update) {
+      TensorNode updated, UpdateContext context, ErrorProfile profile, PairSample update) {
     return updated.hasOneType()
-        && expected.gradient != null
-        && expected.gradient.judgement != null
-        && expected.gradient.error() < MAX_GRADIENT_ERROR
-        && Objects.requireNonNull(expected.value).error() == 0
+        && context.startsAlike()
         && profile.changedShare() * update.length() >= MIN_ROUNDED_STEPS
         && profile.rms() > 0
         && updated.format().isReduced();
@@ -238,45 +227,45 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
       TensorNode updated,
       Parameter expected,
       Parameter actual,
+      UpdateContext context,
       long start,
       PairSample update,
       PairSample old)
       throws IOException {
-    Derivation derivation = updated.derivation();
-    PairSample gradients = appliedGradients(expected, actual, start);
+    PairSample gradients = sampler.appliedGradients(expected, actual, start);
     var inputs = new ArrayList<PairSample>();
-    boolean elementwise = derivation.traced() && !derivation.has(OperatorKind.SUM);
+    boolean elementwise = context.elementwise();
     for (TensorNode state : expected.state.values()) {
       if (state.hasElements()
           && state.hasEqualShapes()
           && state.length() == updated.length()
           && !state.isTable()) {
-        inputs.add(sample(state, start));
+        inputs.add(sampler.sample(state, start));
       } else if (state.length() > 1) {
         elementwise = false;
       }
     }
     elementwise &= !inputs.removeIf(input -> input.length() != update.length());
-    boolean stateKnown = !expected.state.isEmpty() || derivation.complete();
     if (gradients != null && gradients.length() == update.length()) {
       inputs.add(gradients);
     } else {
       elementwise = false;
     }
     RoundingFormat stored = updated.format();
-    double shared = ROUNDINGS * stored.coarser(derivation.format()).unitRoundoff();
-    shared /= stored.coarser(derivation.format()).isReduced() ? 2 : 1;
-    if (!elementwise || !stateKnown) {
-      shared += GAIN * tensorError(expected, inputs);
+    double shared = ROUNDINGS * context.format().unitRoundoff();
+    shared /= context.format().isReduced() ? 2 : 1;
+    if (!elementwise || !context.stateKnown()) {
+      shared += GAIN * tensorError(context, inputs);
     }
     double typical = ErrorProfile.of(update, update.length()).rms();
     double gain = update.length() < Conditioning.FEW_ELEMENTS ? FEW_ELEMENTS_GAIN : GAIN;
+    double leastSquare = 16 * stored.ulp(0);
     double[] allowed = new double[update.length()];
     for (int i = 0; i < allowed.length; i++) {
       double relative = shared;
       for (PairSample input : inputs) {
         relative += gain * relativeError(input.expected()[i], input.actual()[i]);
-        relative += underflows(input, i, stored) ? 1 : 0;
+        relative += underflows(input.expected()[i], leastSquare) ? 1 : 0;
       }
       double size = Math.abs(old.expected()[i]) + Math.abs(update.expected()[i]);
       // Momentum can cancel the gradient, so a small update is held to the size of a typical one.
@@ -292,24 +281,20 @@ record UpdateRule(ErrorMeter meter, ErrorPropagation propagation) {
   }
 
   /** Adam squares the gradient, in the parameter's format. */
-  private static boolean underflows(PairSample input, int i, RoundingFormat stored) {
-    double value = input.expected()[i];
-    return value != 0 && value * value * 1e-3 < 16 * stored.ulp(0);
+  private static boolean underflows(double value, double leastSquare) {
+    return value != 0 && value * value * 1e-3 < leastSquare;
   }
 
   /**
    * The error of the whole gradient, for an optimizer that mixes elements or whose state is
    * unknown.
    */
-  private double tensorError(Parameter parameter, List<PairSample> inputs) {
-    double error =
-        parameter.gradient == null
-            ? propagation.levelBefore(Phase.UPDATE)
-            : parameter.gradient.error();
+  private static double tensorError(UpdateContext context, List<PairSample> inputs) {
+    double error = context.inheritedError();
     for (PairSample input : inputs) {
       error = Math.max(error, ErrorProfile.of(input, input.length()).error());
     }
-    return Math.max(error, parameter.state.isEmpty() ? propagation.levelBefore(Phase.UPDATE) : 0);
+    return error;
   }
 
   private static double relativeError(double expected, double actual) {
