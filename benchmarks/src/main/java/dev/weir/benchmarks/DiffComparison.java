@@ -6,11 +6,11 @@ import java.nio.file.Path;
 import java.util.List;
 
 /**
- * Measures {@code weir diff} beside numpy, and prints that table of {@code
+ * Measures {@code weir diff} beside numpy and {@code cat}, and prints that table of {@code
  * docs/reference/performance.md}.
  */
 public final class DiffComparison {
-  private static final int ROUNDS = 15;
+  private static final int ROUNDS = 7;
 
   /**
    * A shell command, in which {@code $weir}, {@code $python} and {@code $peer} are set.
@@ -25,11 +25,13 @@ public final class DiffComparison {
 
   private static final String NUMPY = "\"$python\" \"$peer\" ";
   private static final String WEIR = "\"$weir\" diff ";
+  private static final DiffCommandRow CAT =
+      new DiffCommandRow("`cat` of both", "cat expected/* close/* >/dev/null", "");
   private static final List<DiffCommandRow> ROWS =
       List.of(
           new DiffCommandRow("numpy, tuned by hand", NUMPY + "tuned expected close", "close"),
           new DiffCommandRow("numpy, plain", NUMPY + "plain expected close", "close"),
-          new DiffCommandRow("`cat` of both", "cat expected/* close/* >/dev/null", ""),
+          CAT,
           new DiffCommandRow("`weir diff`", WEIR + "expected close", "close"),
           new DiffCommandRow(
               "`weir diff --threads 1`", WEIR + "--threads 1 expected close", "close"),
@@ -77,12 +79,16 @@ public final class DiffComparison {
       }
     }
     System.out.println(
-        "\n| Two folders of 1 GiB | Seconds | Of tuned numpy's | Peak resident |\n|---|--:|--:|--:|");
+        "\n| Two folders of 1 GiB | Seconds | Of `cat`'s | Of tuned numpy's | Peak resident |\n|---|--:|--:|--:|--:|");
     for (int i = 0; i < ROWS.size(); i++) {
       double median = Measure.median(seconds[i]);
       System.out.printf(
-          "| %s | %.2f | %.2f | %d MiB |%n",
-          ROWS.get(i).label, median, median / Measure.median(seconds[0]), residentKib[i] / 1024);
+          "| %s | %.2f | %.2f | %.2f | %d MiB |%n",
+          ROWS.get(i).label,
+          median,
+          median / Measure.median(seconds[ROWS.indexOf(CAT)]),
+          median / Measure.median(seconds[0]),
+          residentKib[i] / 1024);
     }
   }
 }
