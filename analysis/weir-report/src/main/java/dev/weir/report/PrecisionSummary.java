@@ -22,7 +22,7 @@ public final class PrecisionSummary {
     List<OperatorChecks> checks = results.traces().stream().map(CheckedTrace::operators).toList();
     var coverage =
         PrecisionCoverage.combine(checks.stream().map(OperatorChecks::precision).toList());
-    if (coverage.equals(PrecisionCoverage.NONE)) {
+    if (coverage.isEmpty()) {
       return List.of();
     }
     long calls =

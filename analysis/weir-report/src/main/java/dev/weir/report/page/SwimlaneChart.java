@@ -232,7 +232,7 @@ final class SwimlaneChart {
   private void drawEvent(EventBox box) {
     TimelineEvent item = box.item;
     boolean side = item.equals(earlier) || item.equals(later);
-    boolean first = item.equals(later == null ? items.getFirst() : later);
+    boolean first = item.index() == (later == null ? items.getFirst() : later).index();
     String detail = detail(item);
     page.element(
         "g.step." + item.category().name().toLowerCase(Locale.ROOT) + (side ? ".side" : ""),

@@ -40,6 +40,11 @@ public record PrecisionCoverage(
     return new PrecisionCoverage(operators, partialCalls, unchecked);
   }
 
+  /** Whether it is {@link #NONE}, without the cost of linking a record's {@code equals}. */
+  public boolean isEmpty() {
+    return operators.isEmpty() && partialCalls == 0 && unchecked.isEmpty();
+  }
+
   private static Set<String> sorted(Set<String> names) {
     return Collections.unmodifiableSet(new TreeSet<>(names));
   }

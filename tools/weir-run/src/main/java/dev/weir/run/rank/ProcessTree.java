@@ -1,10 +1,12 @@
 package dev.weir.run.rank;
 
+import java.io.File;
+import java.io.FileInputStream;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.Files;
-import java.nio.file.Path;
 import java.time.Duration;
+import java.util.Arrays;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +51,16 @@ final class ProcessTree {
 
   /** The marked processes that are running. */
   List<ProcessHandle> orphans() {
-    return ProcessHandle.allProcesses().filter(this::isMarked).toList();
+    // Every run ends here. ProcessHandle.allProcesses would read a second file of each process.
+    var folder = new File("/proc");
+    String[] entries = folder.exists() ? folder.list() : new String[0];
+    if (entries == null) {
+      throw new UncheckedIOException(new IOException("/proc: cannot be listed"));
+    }
+    return Arrays.stream(entries)
+        .filter(entry -> Character.isDigit(entry.charAt(0)) && isMarked(entry))
+        .flatMap(pid -> ProcessHandle.of(Long.parseLong(pid)).stream())
+        .toList();
   }
 
   /** A zombie that nobody has reaped counts as alive, but has no command. */
@@ -75,13 +86,12 @@ final class ProcessTree {
     return members.size() > known;
   }
 
-  private boolean isMarked(ProcessHandle process) {
-    try {
-      byte[] environment =
-          Files.readAllBytes(Path.of("/proc", Long.toString(process.pid()), "environ"));
-      return new String(environment, StandardCharsets.ISO_8859_1).contains(mark + "=");
+  private boolean isMarked(String pid) {
+    try (var environment = new FileInputStream("/proc/" + pid + "/environ")) {
+      return new String(environment.readAllBytes(), StandardCharsets.ISO_8859_1)
+          .contains(mark + "=");
     } catch (IOException _) {
-      // It has ended or is another user's, or this is not Linux.
+      // It has ended or is another user's.
       return false;
     }
   }

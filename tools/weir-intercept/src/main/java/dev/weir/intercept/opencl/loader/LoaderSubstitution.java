@@ -75,16 +75,19 @@ record LoaderSubstitution(IcdLoader layerless, @Nullable IcdLoader replacement) 
 
   /** Every format of the cache has its paths as C strings, though not in order of preference. */
   private static List<String> pathsIn(Path cache) {
-    String text;
+    byte[] bytes;
     try {
-      text = new String(Files.readAllBytes(cache), StandardCharsets.UTF_8);
+      bytes = Files.readAllBytes(cache);
     } catch (IOException _) {
       return List.of();
     }
+    // With one character for each byte, nothing is decoded but the paths that are found.
+    String text = new String(bytes, StandardCharsets.ISO_8859_1);
     var paths = new ArrayList<String>();
     String end = "/" + NAME + "\0";
     for (int at = text.indexOf(end); at >= 0; at = text.indexOf(end, at + 1)) {
-      paths.add(text.substring(text.lastIndexOf('\0', at) + 1, at + end.length() - 1));
+      int start = text.lastIndexOf('\0', at) + 1;
+      paths.add(new String(bytes, start, at + end.length() - 1 - start, StandardCharsets.UTF_8));
     }
     return paths;
   }
