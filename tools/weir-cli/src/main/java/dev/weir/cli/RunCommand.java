@@ -136,6 +136,7 @@ final class RunCommand implements Callable<Integer> {
     if (!recorder.directory().isShared()) {
       session.observeTraces(samples::observerOf);
     }
+    ReportPageWriter.warmUp();
     return Interruptible.run(session::interrupt, () -> runAndReport(session, recorder, options));
   }
 
