@@ -21,6 +21,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.ObjLongConsumer;
+import java.util.zip.GZIPInputStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -74,7 +75,7 @@ public final class TraceCheck {
 
   TraceCheck readFile(Path file) {
     try (InputStream in = Files.newInputStream(file)) {
-      read(in, isWorthReadingAhead(file));
+      read(in, isWorthReadingAhead(file, Runtime.getRuntime().availableProcessors()));
     } catch (IOException unopened) {
       stop(unopened);
     }
@@ -86,9 +87,17 @@ public final class TraceCheck {
     this.observer = observer;
   }
 
-  /** A pipe has no size, so its events are checked as they arrive. */
-  private static boolean isWorthReadingAhead(Path file) throws IOException {
-    return Files.size(file) >= READ_AHEAD_BYTES && Runtime.getRuntime().availableProcessors() > 1;
+  /**
+   * A pipe has no size, so its events are checked as they arrive. Nor is gzip read ahead: batches
+   * are bounded by the file's bytes, each of which may inflate to a thousand.
+   */
+  static boolean isWorthReadingAhead(Path file, int processors) throws IOException {
+    if (Files.size(file) < READ_AHEAD_BYTES || processors == 1) {
+      return false;
+    }
+    try (InputStream in = Files.newInputStream(file)) {
+      return (in.read() | in.read() << Byte.SIZE) != GZIPInputStream.GZIP_MAGIC;
+    }
   }
 
   /** Checks a whole trace. The caller closes the stream. */

@@ -21,7 +21,7 @@ final class ReadAhead implements EventSource, AutoCloseable {
   private static final int BATCHES = 4;
   private static final int BATCH_EVENTS = 2048;
 
-  /** Ends a batch of long lines early, to bound its memory. */
+  /** Ends a batch of long lines early, which bounds its memory unless the file is compressed. */
   private static final int BATCH_FILE_BYTES = 256 << 10;
 
   private static final class Batch {

@@ -55,7 +55,7 @@ public final class TraceSanitizer implements Consumer<TraceEvent> {
     return check(new EventSource.Direct(new TraceReader(trace, name)), name);
   }
 
-  /** The same for a trace that is all there, which a second thread parses meanwhile. */
+  /** The same for an uncompressed trace that is all there, which a second thread parses. */
   public Verdict checkReadingAhead(InputStream file, String name) throws TraceException {
     try (var events = ReadAhead.start(file, name)) {
       return check(events, name);
