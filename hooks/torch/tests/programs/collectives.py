@@ -30,6 +30,7 @@ def exercise():
     x.add_(1)
 
     futures(x)
+    views_with_gaps()
 
     dist.all_reduce(x, async_op=True)
     dist.barrier()
@@ -66,6 +67,17 @@ def exercise():
             model.register_comm_hook(None, allreduce_hook)
         for _ in range(3):
             model(torch.ones(2, 4)).sum().backward()
+
+
+def views_with_gaps():
+    x = torch.ones(4, 2)
+    work = dist.all_reduce(x[:, 0], async_op=True)  # gloo ignores the strides, and writes x[:2]
+    x[:, 1].sum()  # found: race
+    work.wait()
+
+    work = dist.all_gather([x[:, 0], torch.ones(4)], torch.ones(4), async_op=True)
+    x[:, 1].sum()
+    work.wait()
 
 
 def futures(x):

@@ -56,10 +56,17 @@ class TrackedBuffer:
     """An access to all of its bytes, as JSON. Most accesses are that one."""
 
 
-def encode_access(buffer: TrackedBuffer, access: TensorAccess) -> TraceEvent:
-    """The trace's form of an access: the bytes of the buffer that the tensor covers."""
+def encode_access(
+    buffer: TrackedBuffer, access: TensorAccess, follows_strides: bool = True
+) -> TraceEvent:
+    """The trace's form of an access: the bytes of the buffer that the tensor covers.
+
+    Work that may not follow the strides of a view with gaps is assumed to access the gaps too.
+    """
     offset, assumed = access.offset, access.assumed
     size, dense = byte_ranges.byte_span(access.tensor)
+    if not dense and not follows_strides:
+        assumed = dense = True
     if offset + size > buffer.size:
         _warnings.warn(
             "a tensor reaches past the storage that was first seen at its address, "

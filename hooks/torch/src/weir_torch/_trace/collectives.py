@@ -155,11 +155,13 @@ class CollectiveTracer:
     def _describe(self, call: OperatorCall, operation: Operation, fields: TraceEvent) -> TraceEvent:
         present = fields | {"kind": operation.kind, "peer": operation.peer}
         event = call.command("collective", **{k: v for k, v in present.items() if v is not None})
+        # The others may take a view's elements to be consecutive, as gloo's all-reduce does.
+        follows_strides = operation.kind == "all-gather"
         for role, tensors in (("inputs", operation.inputs), ("outputs", operation.outputs)):
             accesses = [access for access in map(TensorAccess, tensors) if access.start]
             buffers = [self._buffer_of(access, event) for access in accesses]
             event[role] = [
-                encode_access(buffer, access)
+                encode_access(buffer, access, follows_strides)
                 for buffer, access in zip(buffers, accesses, strict=True)
                 if buffer is not None
             ]
