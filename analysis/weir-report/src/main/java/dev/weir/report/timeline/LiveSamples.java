@@ -7,6 +7,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.function.ObjLongConsumer;
 import org.jspecify.annotations.Nullable;
@@ -23,7 +24,23 @@ public final class LiveSamples {
   /** As many as a page draws. */
   private static final int MAX_TRACES = 16;
 
-  private record Sampler(TimelineSample sample, TimelineReader reader) {}
+  private static final class Sampler {
+    final TimelineSample sample = new TimelineSample();
+    final TimelineReader reader = sample.newReader();
+    @Nullable Long pid;
+
+    void accept(TraceEvent event, long line) {
+      if (event instanceof TraceEvent.Header header) {
+        pid = header.pid();
+      }
+      reader.accept(event, line);
+    }
+
+    /** A trace that moves to its true rank's folder may take the file that another has left. */
+    boolean sawAllOf(CheckedTrace trace) {
+      return Objects.equals(pid, trace.pid()) && reader.eventCount() == trace.verdict().events();
+    }
+  }
 
   private final Map<Path, SoftReference<Sampler>> samplers = new HashMap<>();
 
@@ -35,8 +52,7 @@ public final class LiveSamples {
     if (samplers.size() >= MAX_TRACES) {
       return null;
     }
-    var sample = new TimelineSample();
-    var held = new SoftReference<>(new Sampler(sample, sample.newReader()));
+    var held = new SoftReference<>(new Sampler());
     samplers.put(keyOf(file), held);
     return (event, line) -> accept(held, event, line);
   }
@@ -52,15 +68,15 @@ public final class LiveSamples {
     Path file = keyOf(trace.file());
     return Optional.ofNullable(samplers.get(file))
         .map(SoftReference::get)
-        .filter(each -> each.reader.eventCount() == trace.verdict().events() && Files.exists(file))
-        .map(Sampler::sample);
+        .filter(each -> each.sawAllOf(trace) && Files.exists(file))
+        .map(each -> each.sample);
   }
 
   private static void accept(SoftReference<Sampler> held, TraceEvent event, long line) {
     Sampler sampler = held.get();
     try {
       if (sampler != null) {
-        sampler.reader.accept(event, line);
+        sampler.accept(event, line);
       }
     } catch (RuntimeException | OutOfMemoryError _) {
       // The page reads the file instead, and reports the failure if it recurs.

@@ -51,6 +51,15 @@ class LiveSamplesTest {
   }
 
   @Test
+  void aTraceThatMovedToAnothersFileDoesNotGetItsSample() throws IOException {
+    CheckedTrace first = check("first", CLEAN.replace("\"version\":1", "\"version\":1,\"pid\":1"));
+    CheckedTrace other = check("other", CLEAN.replace("\"version\":1", "\"version\":1,\"pid\":2"));
+
+    assertThat(samples.of(first)).isPresent();
+    assertThat(samples.of(other.movedTo(Path.of(first.file()), 0))).isEmpty();
+  }
+
+  @Test
   void onlyTheFirstSixteenTracesAreSampled() throws IOException {
     for (int i = 0; i < 16; i++) {
       assertThat(samples.of(check("trace" + i, CLEAN))).isPresent();
