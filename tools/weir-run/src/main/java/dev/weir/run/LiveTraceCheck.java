@@ -283,7 +283,8 @@ final class LiveTraceCheck {
       if (requiresHeapReserve) {
         HeapReserve.require();
       }
-      if (caughtUp) {
+      // After a hang-up, only an empty read ends the trace, and a pause would let more arrive.
+      if (caughtUp && !hungUp) {
         LockSupport.parkNanos(MIN_PAUSE_NANOS);
       }
       int count = length == 0 ? 0 : await(bytes, offset, length);
