@@ -49,7 +49,8 @@ public final class WatchedLaunchComparison {
     Path folder = Files.createTempDirectory("weir-bench");
     try {
       var command = new ArrayList<>(List.of("sh", "-c", "\"$@\" 2>/dev/null", "-"));
-      command.addAll(List.of(weir, "run", "--out=" + folder, "--"));
+      // With --strict, a program that went unchecked fails, and does not pass for a fast one.
+      command.addAll(List.of(weir, "run", "--strict", "--out=" + folder, "--"));
       command.addAll(program);
       return Measure.run(command.toArray(String[]::new));
     } finally {
