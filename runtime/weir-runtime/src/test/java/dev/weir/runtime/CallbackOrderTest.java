@@ -176,7 +176,9 @@ class CallbackOrderTest extends OnCpu {
       }
     }
 
-    assertThat(events).filteredOn(TraceEvent.HostAccess.class::isInstance).hasSizeGreaterThan(300);
+    assertThat(List.copyOf(events))
+        .filteredOn(TraceEvent.HostAccess.class::isInstance)
+        .hasSizeGreaterThan(300);
   }
 
   private void runCallbacksOnShortLivedStreams() {
