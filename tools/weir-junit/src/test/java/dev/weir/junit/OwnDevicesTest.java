@@ -25,11 +25,14 @@ import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.MethodOrderer;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.TestMethodOrder;
+import org.junit.jupiter.api.Timeout;
 import org.junit.jupiter.api.parallel.Execution;
 import org.junit.jupiter.api.parallel.ExecutionMode;
 
 /** Devices that the code under test opens. A fixture must fail if its name has "Racy" in it. */
 @SuppressWarnings("JUnitMalformedDeclaration")
+// On a thread of its own, a test here would count as running beside its fixtures.
+@Timeout(value = 120, threadMode = Timeout.ThreadMode.SAME_THREAD)
 class OwnDevicesTest {
   static class OnAnyThread {
     static ExecutorService pool;
