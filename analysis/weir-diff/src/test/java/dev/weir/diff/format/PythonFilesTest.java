@@ -16,10 +16,12 @@ import dev.weir.tensor.Tensor;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Checks the readers and the writer against the real numpy, PyTorch and safetensors. */
+@Tag("slow")
 class PythonFilesTest {
   @TempDir Path folder;
 
